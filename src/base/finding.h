@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace accelscope {
+
+/// One frame of a stack, with all that is needed to show it. Unknown parts are empty or 0.
+struct Frame {
+  bool python = false;
+  std::string function;
+  std::string file;
+  std::uint32_t line = 0;
+  std::string source;
+  std::string module;
+  std::uint64_t module_offset = 0;
+};
+
+/// Where something happened.
+struct Origin {
+  std::optional<Frame> where;    ///< The innermost frame of the user's own code.
+  std::optional<Frame> library;  ///< The innermost frame, when that is not the user's.
+  std::string operator_name;
+  std::vector<Frame> stack;  ///< Innermost first.
+};
+
+/// Most severe first.
+enum class Severity : std::uint8_t { error, warning, note };
+inline constexpr std::array<std::string_view, 3> severity_names{"error", "warning", "note"};
+
+constexpr std::string_view name_of(Severity severity) {
+  return severity_names.at(static_cast<std::size_t>(severity));
+}
+
+enum class FindingKind : std::uint8_t { double_free, invalid_free, overlapping_allocation, leak };
+inline constexpr std::array<std::string_view, 4> finding_kind_names{
+    "double-free", "invalid-free", "overlapping-allocation", "leak"};
+
+constexpr std::string_view name_of(FindingKind kind) {
+  return finding_kind_names.at(static_cast<std::size_t>(kind));
+}
+
+/// An earlier event that explains a finding.
+struct Related {
+  std::string role;
+  Origin origin;
+};
+
+/// One cause, however often it occurred.
+struct Finding {
+  FindingKind kind{};
+  Severity severity{};
+  std::string message;
+  std::string help;
+  std::uint64_t count = 0;
+  std::optional<std::uint64_t> bytes;
+  std::int32_t pid = 0;
+  std::string pool;
+  std::int32_t device = 0;
+  Origin origin;
+  std::vector<Related> related;
+};
+
+}  // namespace accelscope

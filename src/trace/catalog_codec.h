@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "trace/catalog.h"
+
+namespace accelscope::trace {
+
+std::string encode_catalog(const Catalog& catalog);
+
+/// Nothing if the payload is malformed or a row refers to one it may not.
+std::optional<Catalog> decode_catalog(std::string_view payload);
+
+}  // namespace accelscope::trace

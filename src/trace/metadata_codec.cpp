@@ -1,0 +1,83 @@
+#include "trace/metadata_codec.h"
+
+#include <nlohmann/json.hpp>
+
+template <class Value>
+struct nlohmann::adl_serializer<std::optional<Value>> {
+  static void to_json(json& out, const std::optional<Value>& value) {
+    out = value ? json(*value) : json();
+  }
+  static void from_json(const json& in, std::optional<Value>& value) {
+    value = in.is_null() ? std::nullopt : std::optional(in.get<Value>());
+  }
+};
+
+namespace accelscope::trace {
+
+// The member names below are the keys in the file.
+NLOHMANN_JSON_SERIALIZE_ENUM(Ending, {{Ending::killed, "killed"},
+                                      {Ending::running, "running"},
+                                      {Ending::exit, "exit"},
+                                      {Ending::exec, "exec"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PoolInfo, id, name, device, host_memory, bypass)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Component, name, version, path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch, pid, time, obstacle, path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProcessInfo, pid, parent_pid, name, forked,
+                                                start_time, ending, exit_status, has_holes, pools,
+                                                components, launches, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Session, writer, program, working_directory,
+                                                host_name, start_unix_ns, host, memory_limit,
+                                                own_paths, run_pid, obstacle, exit_status, signal,
+                                                images)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Trailer, events, losses)
+
+namespace {
+
+using Json = nlohmann::json;
+
+std::string to_cbor(const Json& value) {
+  std::string bytes;
+  Json::to_cbor(value, bytes);
+  return bytes;
+}
+
+/// The parser recurses once per level, so a hostile file must be stopped before the stack is.
+class ShallowBuilder : public nlohmann::detail::json_sax_dom_parser<Json> {
+ public:
+  using json_sax_dom_parser::json_sax_dom_parser;
+
+  bool start_object(std::size_t size) { return enter() && json_sax_dom_parser::start_object(size); }
+  bool start_array(std::size_t size) { return enter() && json_sax_dom_parser::start_array(size); }
+  bool end_object() { return leave() && json_sax_dom_parser::end_object(); }
+  bool end_array() { return leave() && json_sax_dom_parser::end_array(); }
+
+ private:
+  bool enter() { return ++depth_ <= 32; }
+  bool leave() { return --depth_ >= 0; }
+
+  int depth_ = 0;
+};
+
+}  // namespace
+
+std::string encode(const Session& session) { return to_cbor(session); }
+std::string encode(const ProcessInfo& process) { return to_cbor(process); }
+std::string encode(const Trailer& trailer) { return to_cbor(trailer); }
+
+template <class Metadata>
+std::optional<Metadata> decode(std::string_view payload) {
+  try {
+    Json value;
+    ShallowBuilder builder(value);
+    if (!Json::sax_parse(payload, &builder, Json::input_format_t::cbor)) return std::nullopt;
+    return value.get<Metadata>();
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+template std::optional<Session> decode(std::string_view);
+template std::optional<ProcessInfo> decode(std::string_view);
+template std::optional<Trailer> decode(std::string_view);
+
+}  // namespace accelscope::trace

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/executable.h"
+#include "trace/catalog.h"
+#include "trace/event.h"
+
+namespace accelscope::trace {
+
+enum class Ending : std::uint8_t { running, exit, exec, killed };
+
+struct PoolInfo {
+  PoolId id = PoolId::none;
+  std::string name;
+  std::int32_t device = 0;
+  /// Its blocks are the process's own memory and lie in no other pool's, so they add up.
+  bool host_memory = false;
+  /// Why some of its calls may not have reached the recorder; empty if all did.
+  std::string bypass;
+
+  bool operator==(const PoolInfo&) const = default;
+};
+
+/// Something a back end attached to, such as an interpreter.
+struct Component {
+  std::string name;
+  std::string version;
+  std::string path;
+
+  bool operator==(const Component&) const = default;
+};
+
+/// A program that this process started, or turned into.
+struct Launch {
+  std::int32_t pid = 0;  ///< 0 if not known.
+  std::uint64_t time = 0;
+  Obstacle obstacle = Obstacle::none;
+  std::string path;
+
+  bool operator==(const Launch&) const = default;
+};
+
+/// One process image: a process has one more after each exec.
+struct ProcessInfo {
+  std::int32_t pid = 0;
+  std::int32_t parent_pid = 0;
+  std::string name;
+  bool forked = false;
+  std::uint64_t start_time = 0;
+  Ending ending = Ending::killed;
+  std::optional<std::int32_t> exit_status;
+  /// Events are missing at unknown places, so a call that looks wrong may not be.
+  bool has_holes = false;
+  std::vector<PoolInfo> pools;
+  std::vector<Component> components;
+  std::vector<Launch> launches;
+  std::vector<std::string> notes;
+
+  bool operator==(const ProcessInfo&) const = default;
+};
+
+/// One process image's part of a trace.
+class ProcessReader {
+ public:
+  ProcessReader() = default;
+  ProcessReader(const ProcessReader&) = delete;
+  ProcessReader& operator=(const ProcessReader&) = delete;
+  ProcessReader(ProcessReader&&) = delete;
+  ProcessReader& operator=(ProcessReader&&) = delete;
+  virtual ~ProcessReader() = default;
+
+  /// The next events, in the order they happened; empty at the end. Valid until the next call.
+  virtual std::span<const Event> next() = 0;
+
+  /// How many bytes of the file have been consumed.
+  [[nodiscard]] virtual std::uint64_t bytes_read() const = 0;
+
+  ProcessInfo info;
+  Catalog catalog;
+  /// Each way in which data was lost or damaged. Whole only after the last event.
+  std::vector<std::string> losses;
+};
+
+}  // namespace accelscope::trace

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "trace/raw_format.h"
+#include "trace/varint.h"
+
+namespace accelscope::trace {
+
+/// A raw file with its header checked.
+struct RawFile {
+  File file;
+  RawHeader header;
+
+  static Result<RawFile> open(const Path& path);
+
+  /// Whether the process image that writes it still exists.
+  [[nodiscard]] bool has_writer() const;
+};
+
+/// The chunks of one stream, in order, read one at a time.
+class RawStream {
+ public:
+  struct Place {
+    std::uint64_t offset = 0;
+    RawChunkHeader header;
+  };
+
+  RawStream() = default;
+  /// A `growing` file's chunks were listed while they changed, so gaps in it prove nothing.
+  RawStream(const File& file, std::vector<Place> places, bool growing)
+      : file_(&file), places_(std::move(places)), growing_(growing) {}
+
+  /// The next chunk's records, valid until the next call; nothing at the end or at damage.
+  std::optional<ByteReader> next();
+
+  /// Ends the stream at a chunk whose records make no sense.
+  void reject() { damaged_ = true; }
+
+  [[nodiscard]] bool damaged() const { return damaged_; }
+  [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
+
+ private:
+  const File* file_ = nullptr;
+  std::vector<Place> places_;
+  bool growing_ = false;
+  bool damaged_ = false;
+  std::size_t next_ = 0;
+  std::uint64_t bytes_read_ = 0;
+  std::vector<char> buffer_;
+};
+
+struct RawStreams {
+  std::map<std::uint32_t, RawStream> by_number;
+  /// Where bytes were found that belong to no chunk.
+  std::optional<std::uint64_t> first_damage;
+};
+
+/// The streams refer to `file`, which must stay where it is.
+RawStreams list_streams(const File& file, bool growing);
+
+}  // namespace accelscope::trace

@@ -1,0 +1,84 @@
+#include "trace/raw_definitions.h"
+
+#include <algorithm>
+
+namespace accelscope::trace {
+namespace {
+
+std::string owned_text(ByteReader& in) { return std::string(in.text()); }
+
+void read_bypass(ByteReader& in, ProcessInfo& info) {
+  const auto pool = std::ranges::find(info.pools, in.varint32<PoolId>(), &PoolInfo::id);
+  const std::string_view reason = in.text();
+  if (pool != info.pools.end() && pool->bypass.empty()) pool->bypass = reason;
+}
+
+void forget_last_launch(std::int32_t pid, std::vector<Launch>& launches) {
+  const auto last = std::find_if(launches.rbegin(), launches.rend(),
+                                 [&](const Launch& launch) { return launch.pid == pid; });
+  if (last != launches.rend()) launches.erase(std::prev(last.base()));
+}
+
+void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catalog& catalog) {
+  const auto string = [&] { return in.below<StringId>(catalog.strings.size()); };
+  switch (in.below<Definition>(256)) {
+    case Definition::string:
+      catalog.add(in.text());
+      return;
+    case Definition::python_frame: {
+      const StringId file = string();
+      catalog.frames.push_back(
+          {.kind = FrameKind::python, .function = string(), .file = file, .line = in.varint32()});
+      return;
+    }
+    case Definition::native_frame:
+      catalog.frames.push_back(
+          {.module = in.below<std::uint32_t>(catalog.modules.size()), .offset = in.varint()});
+      return;
+    case Definition::operator_frame:
+      catalog.frames.push_back({.kind = FrameKind::operation, .function = string()});
+      return;
+    case Definition::stack:
+      catalog.stacks.push_back(
+          {in.below<StackId>(catalog.stacks.size()), in.below<FrameId>(catalog.frames.size())});
+      return;
+    case Definition::module:
+      catalog.modules.push_back({owned_text(in), owned_text(in)});
+      return;
+    case Definition::pool:
+      info.pools.push_back({.id = in.varint32<PoolId>(),
+                            .name = owned_text(in),
+                            .device = static_cast<std::int32_t>(unzigzag(in.varint())),
+                            .host_memory = in.below<bool>(2)});
+      return;
+    case Definition::note:
+      info.notes.push_back(owned_text(in));
+      return;
+    case Definition::component:
+      info.components.push_back({owned_text(in), owned_text(in), owned_text(in)});
+      return;
+    case Definition::bypass:
+      read_bypass(in, info);
+      return;
+    case Definition::exec:
+      info.launches.push_back({in.varint32<std::int32_t>(), time.nanoseconds(in.varint()),
+                               in.below<Obstacle>(256), owned_text(in)});
+      return;
+    case Definition::exec_failed:
+      forget_last_launch(in.varint32<std::int32_t>(), info.launches);
+      return;
+  }
+  in.reject();
+}
+
+}  // namespace
+
+void read_definitions(RawStream& stream, const TimeScale& time, ProcessInfo& info,
+                      Catalog& catalog) {
+  while (auto records = stream.next()) {
+    while (!records->done()) read_record(*records, time, info, catalog);
+    if (records->failed()) stream.reject();
+  }
+}
+
+}  // namespace accelscope::trace

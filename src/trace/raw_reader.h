@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "trace/process.h"
+#include "trace/raw_chunks.h"
+
+namespace accelscope::trace {
+
+/// A word of the process's memory that looked like a pointer when the process exited.
+struct ScannedPointer {
+  RegionKind region{};
+  Address location = 0;
+  Address target = 0;
+};
+
+/// Reads a raw file, finished or still growing, merging its threads and its samples by time.
+/// A `heap_scan` event is always the last of its batch.
+class RawReader final : public ProcessReader {
+ public:
+  static Result<std::unique_ptr<RawReader>> open(const Path& path, const ControlBlock& control);
+
+  RawReader(RawFile file, const Path& samples, const ControlBlock& control);
+  RawReader(const RawReader&) = delete;
+  RawReader& operator=(const RawReader&) = delete;
+  RawReader(RawReader&&) = delete;
+  RawReader& operator=(RawReader&&) = delete;
+  ~RawReader() override;
+
+  std::span<const Event> next() override;
+  [[nodiscard]] std::uint64_t bytes_read() const override;
+
+  /// Whether the file has bytes that could not be read. Final only after the last event.
+  [[nodiscard]] bool is_damaged() const { return damaged_; }
+
+  /// Visits what the heap scan found. False if part of it is missing, when it proves nothing.
+  bool read_scan(const std::function<void(const ScannedPointer&)>& visit);
+
+ private:
+  class Cursor;
+
+  void describe_process();
+  void note_damage(std::string_view what);
+  /// False at the end of its stream. Damage ends all streams: they depend on each other.
+  bool advance(Cursor& cursor);
+
+  RawFile file_;
+  TimeScale time_;
+  std::uint64_t last_tick_;
+  bool damaged_ = false;
+  RawStreams streams_;
+  std::vector<std::unique_ptr<Cursor>> cursors_;
+  std::vector<Cursor*> heap_;
+  std::vector<Event> batch_;
+};
+
+/// Where `run` keeps its samples of the process that writes `raw`.
+Path samples_path(Path raw);
+
+}  // namespace accelscope::trace

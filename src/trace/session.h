@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/executable.h"
+#include "trace/raw_format.h"
+
+namespace accelscope::trace {
+
+/// What `run` knows about the trace as a whole. It leaves out the command's arguments and
+/// environment, which may hold secrets.
+struct Session {
+  std::string writer;  ///< The accelscope release.
+  std::string program;
+  std::string working_directory;
+  std::string host_name;
+  std::uint64_t start_unix_ns = 0;
+  HostMode host = HostMode::large;
+  std::optional<std::uint64_t> memory_limit;  ///< The cgroup's.
+  std::vector<std::string> own_paths;
+  std::int32_t run_pid = 0;  ///< The parent of the command's process.
+  Obstacle obstacle = Obstacle::none;
+  std::optional<std::int32_t> exit_status;
+  std::optional<std::int32_t> signal;
+  /// The process images known to have been packed, so that a missing file is noticed.
+  std::vector<std::string> images;
+
+  bool operator==(const Session&) const = default;
+};
+
+}  // namespace accelscope::trace
