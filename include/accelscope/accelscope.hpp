@@ -1,0 +1,58 @@
+// C++ conveniences over accelscope.h, which documents the calls. Needs C++11.
+#ifndef ACCELSCOPE_ACCELSCOPE_HPP
+#define ACCELSCOPE_ACCELSCOPE_HPP
+
+#include <cstdint>
+
+#include "accelscope/accelscope.h"
+
+namespace accelscope {
+
+inline bool is_recording() { return accelscope_is_recording() != 0; }
+inline void start() { accelscope_start(); }
+inline void stop() { accelscope_stop(); }
+inline void step() { accelscope_step(); }
+inline void mark(const char* name) { accelscope_mark(name); }
+
+/// A range that lasts as long as the object.
+class Range {
+ public:
+  explicit Range(const char* name) : range_(accelscope_range_begin(name)) {}
+  Range(const Range&) = delete;
+  Range& operator=(const Range&) = delete;
+  Range(Range&& other) noexcept : range_(other.range_) { other.range_ = 0; }
+  Range& operator=(Range&&) = delete;
+  ~Range() { accelscope_range_end(range_); }
+
+ private:
+  accelscope_range range_;
+};
+
+/// Reports the blocks of an allocator of the program's own.
+class Pool {
+ public:
+  explicit Pool(const char* name, std::int32_t device = 0)
+      : pool_(accelscope_pool_open(name, device)) {}
+
+  void allocate(std::uint64_t address, std::uint64_t bytes) const {
+    accelscope_pool_allocate(pool_, address, bytes);
+  }
+  void free(std::uint64_t address) const { accelscope_pool_free(pool_, address); }
+
+  // Templates, so that a literal 0 is an offset and not an ambiguous null pointer.
+  template <class Object>
+  void allocate(Object* block, std::uint64_t bytes) const {
+    allocate(reinterpret_cast<std::uintptr_t>(block), bytes);
+  }
+  template <class Object>
+  void free(Object* block) const {
+    free(reinterpret_cast<std::uintptr_t>(block));
+  }
+
+ private:
+  accelscope_pool pool_;
+};
+
+}  // namespace accelscope
+
+#endif

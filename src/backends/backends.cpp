@@ -1,0 +1,15 @@
+#include <array>
+
+#include "backends/host/host.h"
+#include "backends/python/python.h"
+#include "backends/pytorch/pytorch.h"
+
+namespace accelscope::record {
+
+std::span<const Backend* const> backends() {
+  // `host` comes last: its search for leaks should see the process as all others leave it.
+  static constexpr std::array all{&python::backend, &pytorch::backend, &host::backend};
+  return all;
+}
+
+}  // namespace accelscope::record

@@ -1,0 +1,103 @@
+#include "backends/host/host.h"
+
+#include <dlfcn.h>
+
+#include "backends/host/blocks.h"
+#include "backends/host/heap_scan.h"
+
+namespace accelscope::host {
+
+constinit HostState state;
+constinit thread_local std::size_t claimed_bytes = 0;
+
+namespace {
+
+using record::LoadedObject;
+using trace::HostMode;
+
+void note_private_entry(const LoadedObject& object) {
+  if (const char* entry = state.allocator.private_entry_used_by(object)) {
+    record::PathText reason;
+    reason << object.path().view() << " calls the allocator's " << entry << " directly";
+    record::note_bypass(state.pool, reason.view());
+  }
+}
+
+/// An object that comes before the recorder and defines `malloc` gets every call first.
+void note_allocator_in_front() {
+  LoadedObject::find_if([](const LoadedObject& object) {
+    if (object.is_recorder()) return true;
+    if (object.symbol("malloc") == nullptr) return false;
+    record::PathText reason;
+    reason << object.path().view() << " has its own malloc, whose blocks are not recorded";
+    record::note_bypass(state.pool, reason.view());
+    return true;
+  });
+}
+
+void on_start() {
+  state.allocator.identify();
+  if (record::settings().host == HostMode::off) return;
+  state.pool = record::open_pool("host", 0, true);
+  record::note_component("allocator", "", state.allocator.path().view());
+  note_allocator_in_front();
+}
+
+void on_object(const LoadedObject& object) {
+  if (state.pool != PoolId::none) note_private_entry(object);
+}
+
+void on_dlopen(int flags) {
+  if (state.pool != PoolId::none && (flags & RTLD_DEEPBIND) != 0) {
+    record::note_bypass(state.pool, "a library opened with RTLD_DEEPBIND calls malloc directly");
+  }
+}
+
+void on_thread_exit() {
+  if (record::settings().host == HostMode::all) scrub_dead_stack();
+}
+
+void on_exit(const record::ExitContext& context) {
+  // In a forked child, the loader's lock may be held by a thread that is not there.
+  if (!context.forked) {
+    LoadedObject::find_if([](const LoadedObject& object) {
+      on_object(object);
+      return false;
+    });
+  }
+  if (record::settings().host == HostMode::all) scan_heap(context, state.allocator);
+}
+
+}  // namespace
+
+constinit const record::Backend backend{on_start, on_object, on_dlopen, on_thread_exit, on_exit};
+
+void claim_next_allocation(std::size_t bytes) { claimed_bytes = bytes; }
+
+void watch_unmapping() { state.others_have_mappings = true; }
+
+void write_block(trace::EventKind kind, std::uintptr_t address, std::size_t bytes,
+                 const record::CallSite& site) {
+  record::Recording recording;
+  if (!recording) return;
+  // The caller tells the interpreter's own blocks from those it allocates on request.
+  const StackId stack =
+      recording.stack({.site = site, .with_caller = record::settings().host == HostMode::all});
+  if (kind == trace::EventKind::allocate) [[likely]] {
+    // A constant kind lets the compiler drop the tests for which fields there are.
+    recording.write({0, address, bytes, stack, state.pool, 0, trace::EventKind::allocate});
+  } else {
+    recording.write({0, address, bytes, stack, state.pool, 0, kind});
+  }
+}
+
+void write_free(std::uintptr_t address, const record::CallSite& site) {
+  if (record::Recording recording; recording) {
+    recording.write({.address = address,
+                     .stack = recording.stack({.site = site, .freeing = true}),
+                     .pool = state.pool,
+                     .kind = trace::EventKind::free});
+  }
+}
+
+}  // namespace accelscope::host

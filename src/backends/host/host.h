@@ -1,0 +1,24 @@
+#pragma once
+
+// The `host` pool: the malloc family, `new`, and anonymous mappings.
+
+#include <cstddef>
+
+#include "record/backend.h"
+#include "record/recorder.h"
+
+namespace accelscope::host {
+
+extern const record::Backend backend;
+
+/// Lets another back end record the next aligned allocation of `bytes` on this thread, or the
+/// mappings made before it, as its own. 0 withdraws the claim.
+///
+/// This serves a call that may throw, which `record::forward` cannot: the recorder links no
+/// unwinder, so no destructor of its own runs when an exception passes through.
+void claim_next_allocation(std::size_t bytes);
+
+/// Makes `munmap` be recorded even with `--host off`, because another pool has mappings.
+void watch_unmapping();
+
+}  // namespace accelscope::host

@@ -1,0 +1,202 @@
+// A thread's frames change only while that thread runs bytecode. Inside a hook it does not, so they
+// can be read without the GIL, and each frame keeps its code object alive.
+
+#include "backends/python/python.h"
+
+#include <cstring>
+#include <utility>
+
+#include "backends/python/layout.h"
+#include "backends/python/unicode.h"
+#include "record/recorder.h"
+
+namespace accelscope::python {
+namespace {
+
+using record::load_from;
+using record::ScriptFrame;
+
+struct Runtime {
+  std::atomic<bool> found{false};
+  const Layout* layout = nullptr;
+  std::uintptr_t (*thread_state)() = nullptr;
+  int (*is_finalizing)() = nullptr;
+  int (*line_at)(std::uintptr_t code, int byte_offset) = nullptr;
+  void (*dealloc_code)(std::uintptr_t code) = nullptr;
+  std::uintptr_t code_type = 0;
+  /// A program that embeds Python may carry on after it.
+  bool is_the_program = false;
+  /// 3.11.0 destroys a frame's contents while the frame is still on the stack.
+  bool frees_in_live_frames = false;
+  record::Interpreter interpreter{};
+  /// A code object's address may be reused, so each death changes a counter that keys are tagged
+  /// with. Objects that share a counter only cost each other a look-up.
+  std::array<std::atomic<std::uint32_t>, 16384> deaths{};
+
+  std::atomic<std::uint32_t>& deaths_at(std::uintptr_t code) {
+    return deaths[(code >> 4U ^ code >> 18U) % deaths.size()];
+  }
+};
+
+constinit Runtime runtime;
+
+void dealloc_code(std::uintptr_t code) {
+  runtime.deaths_at(code).fetch_add(1, std::memory_order_relaxed);
+  runtime.dealloc_code(code);
+}
+
+std::uintptr_t pointer_at(std::uintptr_t address) { return load_from<std::uintptr_t>(address); }
+
+// A frame's key is its code object's address and, above it, the position in two-byte units.
+constexpr unsigned position_shift = 45;
+constexpr std::uint64_t far_position = (std::uint64_t{1} << (64 - position_shift)) - 1;
+
+template <std::size_t Version>
+ScriptFrame read_frame(std::uintptr_t frame) {
+  constexpr Layout layout = layouts[Version];
+  const std::uintptr_t code = pointer_at(frame + layout.frame_code) & ~std::uintptr_t{7};  // Tags.
+  const std::uintptr_t instruction = frame + layout.frame_instruction;
+  const std::uint64_t position = layout.minor == 10 ? load_from<std::uint32_t>(instruction)
+                                                    : (pointer_at(instruction) - code) / 2;
+  return {code >> 3U | std::min(position, far_position) << position_shift,
+          runtime.deaths_at(code).load(std::memory_order_relaxed), 0};
+}
+
+template <std::size_t Version>
+std::size_t walk(std::span<ScriptFrame> frames, bool freeing) {
+  constexpr Layout layout = layouts[Version];
+  // Finalization frees the state of threads that are still running.
+  if (runtime.is_finalizing() != 0 || (freeing && runtime.frees_in_live_frames)) return 0;
+  const std::uintptr_t thread = runtime.thread_state();
+  if (thread == 0) return 0;
+  std::uintptr_t cframe =
+      layout.thread_cframe == Layout::absent ? 0 : pointer_at(thread + layout.thread_cframe);
+  std::uintptr_t frame =
+      pointer_at(layout.thread_frame == Layout::absent ? cframe + layout.cframe_frame
+                                                       : thread + layout.thread_frame);
+  std::size_t count = 0;
+  for (; frame != 0 && count < frames.size(); frame = pointer_at(frame + layout.frame_previous)) {
+    if constexpr (layout.frame_owner != Layout::absent) {
+      if (load_from<std::uint8_t>(frame + layout.frame_owner) < first_shim_owner) {
+        frames[count++] = read_frame<Version>(frame);
+      } else if (count != 0 && frames[count - 1].native_anchor == 0) {
+        frames[count - 1].native_anchor = frame;
+      }
+    } else {
+      frames[count++] = read_frame<Version>(frame);
+      const bool entry = layout.minor == 10 || load_from<bool>(frame + layout.frame_is_entry);
+      if (entry && cframe != 0) {
+        frames[count - 1].native_anchor = cframe;
+        cframe = pointer_at(cframe + layout.cframe_previous);
+      }
+    }
+  }
+  return count;
+}
+
+std::size_t walk_nothing(std::span<ScriptFrame> /*frames*/, bool /*freeing*/) { return 0; }
+
+template <std::size_t... Versions>
+constexpr auto make_walkers(std::index_sequence<Versions...> /*all*/) {
+  return std::array{&walk<Versions>...};
+}
+
+FrameId describe(const ScriptFrame& frame, record::Definitions& definitions) {
+  const Layout& layout = *runtime.layout;
+  const std::uintptr_t code = (frame.key << (64 - position_shift)) >> (64 - position_shift - 3);
+  if (code == 0 || pointer_at(code + object_type) != runtime.code_type) return FrameId::none;
+  const std::uint64_t position = frame.key >> position_shift;
+  int line = 0;
+  if (position != far_position) {
+    const int offset = static_cast<int>(position * 2) - layout.code_instructions;
+    // A frame that has not reached its first real instruction is not yet part of the stack.
+    if (layout.code_first_traceable != Layout::absent &&
+        offset < 2 * load_from<int>(code + layout.code_first_traceable)) {
+      return FrameId::none;
+    }
+    line = std::max(runtime.line_at(code, offset), 0);
+  }
+  record::PathText file = read_string(pointer_at(code + layout.code_file), layout);
+  if (!file.view().starts_with('<')) file = record::absolute_path(file.view());
+  const StringId file_id = definitions.string(file.view());
+  return definitions.python_frame(
+      file_id, definitions.string(read_string(pointer_at(code + layout.code_name), layout).view()),
+      static_cast<std::uint32_t>(line));
+}
+
+bool is_tearing_down() { return runtime.is_the_program && runtime.is_finalizing() != 0; }
+
+/// The index of the layout for a version such as "3.12.4", or the number of layouts.
+std::size_t layout_index(std::string_view version) {
+  int minor = 0;
+  if (version.starts_with("3.")) std::from_chars(version.begin() + 2, version.end(), minor);
+  // Layouts settle only with the release candidates.
+  if (version.find_first_of("ab") != std::string_view::npos) return layouts.size();
+  return static_cast<std::size_t>(std::ranges::find(layouts, minor, &Layout::minor) -
+                                  layouts.begin());
+}
+
+bool runs_python_main(const record::LoadedObject& python) {
+  bool runs = python.is_main_program() && python.symbol("Py_BytesMain") != nullptr;
+  record::LoadedObject::find_if([&](const record::LoadedObject& program) {
+    runs = runs || program.imports("Py_BytesMain") || program.imports("Py_Main");
+    return true;
+  });
+  return runs;
+}
+
+void attach_walker(const record::LoadedObject& object, std::string_view version) {
+  runtime.thread_state = object.function<std::uintptr_t()>("PyGILState_GetThisThreadState");
+  runtime.line_at = object.function<int(std::uintptr_t, int)>("PyCode_Addr2Line");
+  const std::size_t index = layout_index(version);
+  // Free-threaded and reference-tracing builds have longer object headers, which moves the name.
+  if (index == layouts.size() || runtime.thread_state == nullptr || runtime.line_at == nullptr ||
+      object.symbol("_Py_DecRefShared") != nullptr ||
+      std::strcmp(load_from<const char*>(runtime.code_type + type_name), "code") != 0) {
+    record::FixedText<256> text;
+    text << "this build of Python " << version
+         << " has native stacks only: Python stacks need CPython 3.10 to 3.14 with the GIL";
+    record::note(text.view());
+    return;
+  }
+  runtime.layout = &layouts[index];
+  runtime.frees_in_live_frames = version == "3.11.0" || version.starts_with("3.11.0rc");
+  auto& slot = *reinterpret_cast<void (**)(std::uintptr_t)>(runtime.code_type + type_dealloc);
+  runtime.dealloc_code = slot;
+  std::atomic_ref(slot).store(dealloc_code);
+  runtime.interpreter.walk = make_walkers(std::make_index_sequence<layouts.size()>())[index];
+}
+
+void on_object(const record::LoadedObject& object) {
+  auto* get_version = object.function<const char*()>("Py_GetVersion");
+  if (get_version == nullptr || runtime.found.exchange(true)) return;
+  const char* banner = record::forward(get_version);
+  const std::string_view version(banner, std::strcspn(banner, " "));
+  record::note_component("python", version, object.path().view());
+
+  // A program that names the type itself gets the copy that counts.
+  record::LoadedObject::find_if([&](const record::LoadedObject& other) {
+    if (other.is_main_program() || other.base() == object.base()) {
+      runtime.code_type = record::address_of(other.symbol("PyCode_Type"));
+    }
+    return runtime.code_type != 0;
+  });
+  runtime.is_finalizing = object.function<int()>("Py_IsFinalizing");
+  if (runtime.is_finalizing == nullptr) {
+    runtime.is_finalizing = object.function<int()>("_Py_IsFinalizing");
+  }
+  if (runtime.is_finalizing == nullptr || runtime.code_type == 0) {
+    record::note("this Python is too old for Python stacks, or to tell when it tears down");
+    return;
+  }
+  runtime.is_the_program = runs_python_main(object);
+  runtime.interpreter = {walk_nothing, describe, is_tearing_down};
+  attach_walker(object, version);
+  record::adopt_interpreter(runtime.interpreter, object);
+}
+
+}  // namespace
+
+constinit const record::Backend backend{.on_object = on_object};
+
+}  // namespace accelscope::python

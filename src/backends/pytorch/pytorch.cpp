@@ -1,0 +1,152 @@
+#include "backends/pytorch/pytorch.h"
+
+#include "backends/host/host.h"
+#include "backends/pytorch/installation.h"
+#include "backends/pytorch/operators.h"
+#include "record/recording.h"
+
+namespace accelscope::pytorch {
+
+/// `c10::Device`.
+struct Device {
+  std::int8_t type;
+  std::int8_t index;
+};
+constexpr std::int8_t cpu_device = 0;
+
+/// `std::optional<at::StepCallbacks>`, which is only passed along. The destructor makes the real
+/// function build it straight in our caller's storage.
+struct StepCallbacks {  // NOLINT(cppcoreguidelines-special-member-functions)
+  char opaque;
+  ~StepCallbacks() {}  // NOLINT(modernize-use-equals-default)
+};
+
+namespace {
+
+using trace::EventKind;
+
+#define ACCELSCOPE_REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
+#define ACCELSCOPE_STEP_CALLBACKS "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"
+
+constinit record::Next<void*(std::size_t)> real_alloc_cpu(alloc_cpu_symbol);
+constinit record::Next<void(void*)> real_free_cpu(free_cpu_symbol);
+constinit record::Next<void(void*, std::int64_t, std::size_t, std::size_t, Device)>
+    real_report_usage(ACCELSCOPE_REPORT_USAGE);
+constinit record::Next<StepCallbacks(std::uint8_t)> real_step_callbacks(ACCELSCOPE_STEP_CALLBACKS);
+
+struct State {
+  std::atomic<PoolId> pool{PoolId::none};
+  std::atomic<bool> operators_tried{false};
+  std::atomic<bool> device_noted{false};
+};
+
+constinit State state;
+
+void describe(const Installation& torch) {
+  record::note_component("pytorch", torch.version.view(), torch.c10.path().view());
+  if (!torch.can_be_hooked()) {
+    record::note(
+        "this build of PyTorch binds its allocator internally, so its tensors are not in "
+        "torch.cpu; they are counted under host");
+  }
+}
+
+/// None if the process is not traced, or the hooks would see only some of the calls.
+PoolId open_tensor_pool() {
+  static constinit std::atomic<bool> refused{false};
+  if (refused || !record::start()) return PoolId::none;
+  const auto torch = Installation::find();
+  if (torch) describe(*torch);
+  refused = !torch || !torch->can_be_hooked();
+  if (!refused) state.pool = record::open_pool("torch.cpu", 0, true);
+  return state.pool;
+}
+
+PoolId tensor_pool() {
+  const PoolId pool = state.pool.load(std::memory_order_relaxed);
+  return pool != PoolId::none ? pool : open_tensor_pool();
+}
+
+[[gnu::noinline]] void attach_operators() {
+  if (state.operators_tried.exchange(true) || tensor_pool() == PoolId::none) return;
+  if (record::settings().stacks == trace::StackMode::none) return;
+  const auto torch = Installation::find();
+  if (!torch || !torch->has_known_callbacks() || !follow_operators()) {
+    record::note("operator names are not recorded: they need PyTorch 2");
+  }
+}
+
+void write_tensor(EventKind kind, const void* data, std::size_t bytes, PoolId pool,
+                  const record::CallSite& site) {
+  record::Recording recording;
+  if (!recording) return;
+  StackId stack = recording.stack({.site = site});
+  if (const std::string_view name = current_operator(); !name.empty()) {
+    record::Definitions& definitions = record::Recording::definitions();
+    stack = definitions.stack(stack, definitions.operator_frame(name));
+  }
+  recording.write({0, record::address_of(data), bytes, stack, pool, 0, kind});
+}
+
+/// Covers a PyTorch whose calls never reached a hook.
+void on_exit(const record::ExitContext& context) {
+  if (context.forked || state.pool != PoolId::none) return;
+  if (const auto torch = Installation::find()) describe(*torch);
+}
+
+}  // namespace
+
+constinit const record::Backend backend{.on_exit = on_exit};
+
+ACCELSCOPE_EXPORT void* alloc_cpu(std::size_t bytes) asm("_ZN3c109alloc_cpuEm");
+void* alloc_cpu(std::size_t bytes) {
+  const PoolId pool = tensor_pool();
+  if (pool == PoolId::none) return real_alloc_cpu(bytes);
+  host::claim_next_allocation(bytes);
+  void* data = real_alloc_cpu(bytes);
+  host::claim_next_allocation(0);
+  if (data != nullptr) write_tensor(EventKind::allocate, data, bytes, pool, record::caller());
+  return data;
+}
+
+ACCELSCOPE_EXPORT void free_cpu(void* data) asm("_ZN3c108free_cpuEPv");
+void free_cpu(void* data) {
+  const PoolId pool = tensor_pool();
+  if (pool == PoolId::none || data == nullptr) return real_free_cpu(data);
+  if (record::Recording recording; recording) {
+    recording.write({.address = record::address_of(data),
+                     .stack = recording.stack({.site = record::caller(), .freeing = true}),
+                     .pool = pool,
+                     .kind = EventKind::free});
+  }
+  record::forward(real_free_cpu, data);
+}
+
+/// Storages in shared memory or mapped files are announced only here. Their release is announced
+/// after `munmap`, when the address may be another thread's already, so `munmap` itself ends them.
+ACCELSCOPE_EXPORT void report_usage(void* data, std::int64_t bytes, std::size_t allocated,
+                                    std::size_t reserved,
+                                    Device device) asm(ACCELSCOPE_REPORT_USAGE);
+void report_usage(void* data, std::int64_t bytes, std::size_t allocated, std::size_t reserved,
+                  Device device) {
+  const PoolId pool = bytes > 0 ? tensor_pool() : PoolId::none;
+  if (pool != PoolId::none && device.type != cpu_device) {
+    if (!state.device_noted.exchange(true)) record::note("tensors on devices are not recorded");
+  } else if (pool != PoolId::none && allocated == 0) {
+    // While torch.profiler runs, ordinary tensors are announced too, but with a running total.
+    host::watch_unmapping();
+    write_tensor(EventKind::map, data, static_cast<std::size_t>(bytes), pool, record::caller());
+  }
+  real_report_usage(data, bytes, allocated, reserved, device);
+}
+
+/// The dispatcher calls this before each operator, so the very first one is named too.
+ACCELSCOPE_EXPORT StepCallbacks step_callbacks(std::uint8_t scope) asm(ACCELSCOPE_STEP_CALLBACKS);
+StepCallbacks step_callbacks(std::uint8_t scope) {
+  if (!state.operators_tried.load(std::memory_order_relaxed)) [[unlikely]] {
+    attach_operators();
+  }
+  return real_step_callbacks(scope);
+}
+
+}  // namespace accelscope::pytorch

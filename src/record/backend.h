@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+
+#include "record/loaded_object.h"
+
+namespace accelscope::record {
+
+/// The exiting thread, as the program left it.
+struct ExitContext {
+  std::uintptr_t sp = 0;
+  std::span<const std::uintptr_t> registers;
+  bool forked = false;
+};
+
+/// The moments at which the recorder calls a back end. Any may be null. None may allocate.
+struct Backend {
+  /// Once per program, before any of its events. It may come from inside the first `malloc`.
+  void (*on_start)() = nullptr;
+  /// For each object that is loaded at the start, and for others once their code runs.
+  void (*on_object)(const LoadedObject& object) = nullptr;
+  /// Before `dlopen`.
+  void (*on_dlopen)(int flags) = nullptr;
+  void (*on_thread_exit)() = nullptr;
+  /// After the program's own exit handlers and destructors.
+  void (*on_exit)(const ExitContext& context) = nullptr;
+};
+
+/// Defined with the back ends, which this layer does not know.
+std::span<const Backend* const> backends();
+
+template <class... Parameters, class... Args>
+void tell_backends(void (*Backend::*moment)(Parameters...), const Args&... args) {
+  for (const Backend* backend : backends()) {
+    if (backend->*moment != nullptr) (backend->*moment)(args...);
+  }
+}
+
+}  // namespace accelscope::record

@@ -1,0 +1,33 @@
+#include "record/code_index.h"
+
+namespace accelscope::record {
+
+CodeIndex::Entry CodeIndex::learn(std::uintptr_t return_address, std::uint32_t epoch) {
+  // After a call that never returns, the return address may lie in the next function.
+  const std::uintptr_t call = return_address - 1;
+  Entry entry;
+  if (const auto object = LoadedObject::containing(call)) {
+    entry.rule = find_unwind_rule(object->segment(PT_GNU_EH_FRAME), call);
+    if (!object->is_recorder()) {
+      entry.frame =
+          definitions_->native_frame(module_of(*object, epoch), return_address - object->base());
+    }
+  } else {
+    entry.frame = definitions_->native_frame(0, return_address);
+  }
+  const std::lock_guard guard(lock_);
+  entries_.insert(return_address, epoch, entry);
+  return entry;
+}
+
+std::uint32_t CodeIndex::module_of(const LoadedObject& object, std::uint32_t epoch) {
+  const std::uintptr_t key = address_of(object.segments().data());
+  if (const auto known = modules_.find(key, epoch)) return *known;
+  const std::uint32_t module = definitions_->module(object.path().view(), object.build_id());
+  if (listener_ != nullptr) listener_(object);
+  const std::lock_guard guard(lock_);
+  modules_.insert(key, epoch, module);
+  return module;
+}
+
+}  // namespace accelscope::record

@@ -1,0 +1,72 @@
+#include "record/definitions.h"
+
+#include "trace/checksum.h"
+
+namespace accelscope::record {
+namespace {
+
+using trace::Definition;
+
+// The top bits of a frame's key say what kind it is.
+constexpr std::uint64_t native_key = std::uint64_t{1} << 63U;
+constexpr std::uint64_t operator_key = std::uint64_t{1} << 62U;
+constexpr std::uint64_t python_key = std::uint64_t{1} << 61U;
+
+/// 95 bits of hash stand for a text, so that the text itself need not be kept.
+std::pair<std::uint64_t, std::uint32_t> fingerprint(std::string_view text, std::uint64_t seed = 0) {
+  const XXH128_hash_t hash = XXH3_128bits_withSeed(text.data(), text.size(), seed);
+  return {hash.low64 | 1U, static_cast<std::uint32_t>(hash.high64)};
+}
+
+}  // namespace
+
+template <class Map, class... Fields>
+std::uint32_t Definitions::intern(Map& map, std::uint32_t& count, std::uint64_t key,
+                                  std::uint32_t tag, const Fields&... fields) {
+  if (const auto known = map.find(key, tag)) return *known;
+  const std::lock_guard guard(lock_);
+  if (const auto known = map.find(key, tag)) return *known;
+  if (!append(fields...)) return 0;
+  map.insert(key, tag, ++count);
+  return count;
+}
+
+StringId Definitions::string(std::string_view text) {
+  if (text.empty()) return StringId::none;
+  const auto [key, tag] = fingerprint(text);
+  return StringId{intern(strings_, string_count_, key, tag, Definition::string, text)};
+}
+
+std::uint32_t Definitions::module(std::string_view path, std::string_view build_id) {
+  const auto [key, tag] = fingerprint(path, fingerprint(build_id).first);
+  return intern(modules_, module_count_, key, tag, Definition::module, path, build_id);
+}
+
+FrameId Definitions::python_frame(StringId file, StringId function, std::uint32_t line) {
+  const std::uint64_t key = python_key | std::uint64_t{row(file)} << 32U | row(function);
+  return FrameId{
+      intern(frames_, frame_count_, key, line, Definition::python_frame, file, function, line)};
+}
+
+FrameId Definitions::native_frame(std::uint32_t module, std::uint64_t offset) {
+  return FrameId{intern(frames_, frame_count_, native_key | offset, module,
+                        Definition::native_frame, module, offset)};
+}
+
+FrameId Definitions::operator_frame(std::string_view name) {
+  const StringId text = string(name);
+  return FrameId{
+      intern(frames_, frame_count_, operator_key | row(text), 0, Definition::operator_frame, text)};
+}
+
+StackId Definitions::new_stack(StackId parent, FrameId frame) {
+  return StackId{
+      intern(stacks_, stack_count_, row(frame), row(parent), Definition::stack, parent, frame)};
+}
+
+void Definitions::write_encoded(std::string_view record) {
+  const std::lock_guard guard(lock_);
+  if (make_room(record.size())) writer_.commit(std::ranges::copy(record, writer_.cursor()).out);
+}
+
+}  // namespace accelscope::record

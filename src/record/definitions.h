@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <string_view>
+
+#include "base/ids.h"
+#include "record/image_file.h"
+#include "record/record_fields.h"
+#include "record/shared_map.h"
+
+namespace accelscope::record {
+
+/// Gives each string, frame and stack a number, and writes it to the trace the first time.
+///
+/// Looking up what is known takes no lock. A definition is in the file before any thread can learn
+/// its number, so no event that survives a kill refers to one that did not.
+class Definitions {
+ public:
+  void open(ImageFile& file) { writer_.open(file, trace::definition_stream); }
+
+  StringId string(std::string_view text);
+  std::uint32_t module(std::string_view path, std::string_view build_id);
+  FrameId python_frame(StringId file, StringId function, std::uint32_t line);
+  FrameId native_frame(std::uint32_t module, std::uint64_t offset);
+  FrameId operator_frame(std::string_view name);
+
+  /// Stands in for the outer frames of a stack that is too deep to keep.
+  FrameId omitted_frames() { return python_frame(StringId::none, string("..."), 0); }
+
+  /// `parent` with `frame` on top; or `parent` itself, if there is no frame.
+  [[gnu::always_inline]] StackId stack(StackId parent, FrameId frame) {
+    if (frame == FrameId::none) return parent;
+    if (const auto known = stacks_.find(row(frame), row(parent))) return StackId{*known};
+    return new_stack(parent, frame);
+  }
+
+  /// Writes a record that has no number.
+  template <class... Fields>
+  void write(trace::Definition kind, const Fields&... fields) {
+    const std::lock_guard guard(lock_);
+    append(kind, fields...);
+  }
+
+  void write_encoded(std::string_view record);
+
+ private:
+  StackId new_stack(StackId parent, FrameId frame);
+
+  template <class Map, class... Fields>
+  std::uint32_t intern(Map& map, std::uint32_t& count, std::uint64_t key, std::uint32_t tag,
+                       const Fields&... fields);
+
+  bool make_room(std::size_t bytes) { return writer_.fits(bytes) || writer_.start_chunk(bytes); }
+
+  template <class... Fields>
+  bool append(const Fields&... fields) {
+    if (!make_room(max_record_bytes(fields...))) return false;
+    writer_.commit(put_record(writer_.cursor(), fields...));
+    return true;
+  }
+
+  // At their largest these hold 16, 4, 2 and 0.25 MiB.
+  SharedMap<std::uint32_t, 20> stacks_;
+  SharedMap<std::uint32_t, 18> frames_;
+  SharedMap<std::uint32_t, 17> strings_;
+  SharedMap<std::uint32_t, 14> modules_;
+  SpinLock lock_;
+  StreamWriter writer_;
+  std::uint32_t stack_count_ = 0;
+  std::uint32_t frame_count_ = 0;
+  std::uint32_t string_count_ = 0;
+  std::uint32_t module_count_ = 0;
+};
+
+}  // namespace accelscope::record

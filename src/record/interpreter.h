@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "record/definitions.h"
+
+namespace accelscope::record {
+
+/// A position in interpreted code, cheap to take and to compare.
+struct ScriptFrame {
+  /// Together they stand for one line for as long as the process lives. `key` is never 0.
+  std::uint64_t key;
+  std::uint32_t tag;
+  /// An address inside the native frame that runs this one, or 0 if its caller's does.
+  std::uintptr_t native_anchor;
+};
+
+/// What the recorder needs from a language runtime. All of it runs inside allocator hooks.
+struct Interpreter {
+  /// Fills in the calling thread's frames, innermost first, and returns how many fitted.
+  std::size_t (*walk)(std::span<ScriptFrame> frames, bool freeing);
+  /// For a frame of the walk just made. None if it should be left out.
+  FrameId (*describe)(const ScriptFrame& frame, Definitions& definitions);
+  /// Whether the program has ended and its objects are being destroyed.
+  bool (*is_tearing_down)();
+};
+
+}  // namespace accelscope::record

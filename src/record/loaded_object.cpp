@@ -1,0 +1,184 @@
+#include "record/loaded_object.h"
+
+#include <sys/auxv.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace accelscope::record {
+namespace {
+
+/// glibc's `struct dl_find_object`, which headers before 2.35 lack.
+struct FoundObject {
+  std::uint64_t flags;
+  const void* map_start;
+  const void* map_end;
+  const link_map* map;
+  std::array<std::uint64_t, 8> rest;
+};
+
+using FindObject = int(std::uintptr_t, FoundObject*);
+
+/// Unlike dl_iterate_phdr it takes no lock, which a thread lost in a fork might still hold.
+FindObject* lock_free_finder() {
+  static constinit std::atomic<FindObject*> finder{nullptr};
+  static constinit std::atomic<bool> searched{false};
+  if (!searched.load(std::memory_order_acquire)) {
+    finder = reinterpret_cast<FindObject*>(next_symbol("_dl_find_object"));
+    searched.store(true, std::memory_order_release);
+  }
+  return finder;
+}
+
+std::span<const Elf64_Phdr> segments_of(const FoundObject& found) {
+  if (*found.map->l_name == '\0') {
+    return {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
+  }
+  const auto* header = static_cast<const Elf64_Ehdr*>(found.map_start);
+  if (std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return {};
+  // patchelf may move the table to the end of the file, where offsets are no longer addresses.
+  if (header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > 4096) return {};
+  return {reinterpret_cast<const Elf64_Phdr*>(address_of(header) + header->e_phoff),
+          header->e_phnum};
+}
+
+/// The indices that a symbol called `name` may have, from DT_GNU_HASH.
+std::pair<std::uint32_t, std::uint32_t> candidates(const std::uint32_t* table, const char* name) {
+  std::uint32_t hash = 5381;
+  for (; *name != '\0'; ++name) hash = hash * 33 + static_cast<unsigned char>(*name);
+  const std::uint32_t bucket_count = table[0];
+  const std::uint32_t first_hashed = table[1];
+  const std::uint32_t* buckets = table + 4 + std::size_t{2} * table[2];
+  const std::uint32_t first = bucket_count == 0 ? 0 : buckets[hash % bucket_count];
+  if (first == 0) return {0, 0};
+  std::uint32_t last = first;
+  while ((buckets[bucket_count + last - first_hashed] & 1U) == 0) ++last;
+  return {first, last + 1};
+}
+
+std::uintptr_t padded(std::uintptr_t bytes, std::uintptr_t alignment) {
+  return (bytes + alignment - 1) & ~(alignment - 1);
+}
+
+}  // namespace
+
+std::optional<LoadedObject> LoadedObject::containing(std::uintptr_t address) {
+  if (FindObject* find = lock_free_finder()) {
+    FoundObject found{};
+    if (find(address, &found) != 0) return std::nullopt;
+    const LoadedObject object(found.map->l_addr, found.map->l_name, segments_of(found));
+    if (object.contains(address)) return object;
+  }
+  std::optional<LoadedObject> found;
+  find_if([&](const LoadedObject& object) {
+    if (object.contains(address)) found = object;
+    return found.has_value();
+  });
+  return found;
+}
+
+bool LoadedObject::is_recorder() const {
+  return contains(reinterpret_cast<std::uintptr_t>(&lock_free_finder));
+}
+
+bool LoadedObject::contains(std::uintptr_t address) const {
+  return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD && address - base_ - segment.p_vaddr < segment.p_memsz;
+  });
+}
+
+PathText LoadedObject::path() const {
+  if (!is_main_program()) return absolute_path(name_);
+  std::array<char, 1024> target{};
+  system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", target.data(), target.size() - 1);
+  PathText path;
+  path << target.data();
+  return path;
+}
+
+std::string_view LoadedObject::build_id() const {
+  for (const Elf64_Phdr& segment : segments_) {
+    if (segment.p_type != PT_NOTE || !contains(base_ + segment.p_vaddr)) continue;
+    const std::uintptr_t alignment = segment.p_align == 8 ? 8 : 4;
+    const std::uintptr_t end = base_ + segment.p_vaddr + segment.p_memsz;
+    for (std::uintptr_t at = base_ + segment.p_vaddr; at + sizeof(Elf64_Nhdr) <= end;) {
+      const auto note = load_from<Elf64_Nhdr>(at);
+      const std::uintptr_t body = padded(at + sizeof note + note.n_namesz, alignment);
+      if (body + note.n_descsz > end) break;
+      if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU") {
+        return {reinterpret_cast<const char*>(body), note.n_descsz};
+      }
+      at = padded(body + note.n_descsz, alignment);
+    }
+  }
+  return {};
+}
+
+std::uintptr_t LoadedObject::segment(Elf64_Word type) const {
+  const auto found = std::ranges::find(segments_, type, &Elf64_Phdr::p_type);
+  return found == segments_.end() ? 0 : base_ + found->p_vaddr;
+}
+
+std::uintptr_t LoadedObject::dynamic_value(Elf64_Sxword tag) const {
+  const auto* entry = reinterpret_cast<const Elf64_Dyn*>(segment(PT_DYNAMIC));
+  for (; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == tag) return entry->d_un.d_val;
+  }
+  return 0;
+}
+
+std::uintptr_t LoadedObject::dynamic_address(Elf64_Sxword tag) const {
+  // The loader adds the base in place, unless the dynamic section is read-only.
+  const std::uintptr_t value = dynamic_value(tag);
+  return value == 0 || contains(value) ? value : value + base_;
+}
+
+void* LoadedObject::symbol(const char* name) const {
+  const auto* symbols = reinterpret_cast<const Elf64_Sym*>(dynamic_address(DT_SYMTAB));
+  const auto* names = reinterpret_cast<const char*>(dynamic_address(DT_STRTAB));
+  const auto* versions = reinterpret_cast<const Elf64_Versym*>(dynamic_address(DT_VERSYM));
+  const auto* gnu_hash = reinterpret_cast<const std::uint32_t*>(dynamic_address(DT_GNU_HASH));
+  const auto* old_hash = reinterpret_cast<const std::uint32_t*>(dynamic_address(DT_HASH));
+  if (symbols == nullptr || names == nullptr) return nullptr;
+  const auto [first, end] = gnu_hash != nullptr
+                                ? candidates(gnu_hash, name)
+                                : std::pair(0U, old_hash != nullptr ? old_hash[1] : 0U);
+  constexpr Elf64_Versym hidden = 0x8000;
+  for (std::uint32_t index = first; index < end; ++index) {
+    const Elf64_Sym& symbol = symbols[index];
+    if (symbol.st_shndx == SHN_UNDEF || std::strcmp(names + symbol.st_name, name) != 0) continue;
+    if (versions != nullptr && (versions[index] & hidden) != 0) continue;
+    const std::uintptr_t address = base_ + symbol.st_value;
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC) return reinterpret_cast<void*>(address);
+    return reinterpret_cast<void* (*)(unsigned long)>(address)(getauxval(AT_HWCAP));
+  }
+  return nullptr;
+}
+
+bool LoadedObject::imports(const char* name) const {
+  const auto* symbols = reinterpret_cast<const Elf64_Sym*>(dynamic_address(DT_SYMTAB));
+  const auto* names = reinterpret_cast<const char*>(dynamic_address(DT_STRTAB));
+  const auto refers = [&](const Elf64_Rela& relocation) {
+    const std::uint64_t index = ELF64_R_SYM(relocation.r_info);
+    return index != 0 && std::strcmp(names + symbols[index].st_name, name) == 0;
+  };
+  const auto any_in = [&](Elf64_Sxword table, Elf64_Sxword bytes) {
+    const std::span relocations(reinterpret_cast<const Elf64_Rela*>(dynamic_address(table)),
+                                dynamic_value(bytes) / sizeof(Elf64_Rela));
+    return std::ranges::any_of(relocations, refers);
+  };
+  return any_in(DT_JMPREL, DT_PLTRELSZ) || any_in(DT_RELA, DT_RELASZ);
+}
+
+void* next_symbol(const char* name) {
+  void* found = nullptr;
+  bool after_recorder = false;
+  LoadedObject::find_if([&](const LoadedObject& object) {
+    if (after_recorder) found = object.symbol(name);
+    after_recorder = after_recorder || object.is_recorder();
+    return found != nullptr;
+  });
+  return found;
+}
+
+}  // namespace accelscope::record

@@ -1,0 +1,99 @@
+#pragma once
+
+// The program's libraries, read straight from memory. dlsym would be shorter, but it allocates,
+// takes the loader's lock, clears the program's dlerror, and cannot see RTLD_LOCAL libraries.
+
+#include <link.h>
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "record/system.h"
+
+namespace accelscope::record {
+
+class LoadedObject {
+ public:
+  LoadedObject(std::uintptr_t base, const char* name, std::span<const Elf64_Phdr> segments)
+      : base_(base), name_(name), segments_(segments) {}
+
+  static std::optional<LoadedObject> containing(std::uintptr_t address);
+
+  /// Calls `visit` for each object in load order, until it returns true.
+  template <class Visitor>
+  static void find_if(Visitor visit) {
+    dl_iterate_phdr(
+        [](dl_phdr_info* info, std::size_t, void* visitor) {
+          const LoadedObject object(info->dlpi_addr, info->dlpi_name,
+                                    {info->dlpi_phdr, info->dlpi_phnum});
+          return (*static_cast<Visitor*>(visitor))(object) ? 1 : 0;
+        },
+        &visit);
+  }
+
+  [[nodiscard]] std::uintptr_t base() const { return base_; }
+  [[nodiscard]] std::span<const Elf64_Phdr> segments() const { return segments_; }
+  [[nodiscard]] bool is_main_program() const { return *name_ == '\0'; }
+  [[nodiscard]] bool is_recorder() const;
+  [[nodiscard]] bool contains(std::uintptr_t address) const;
+  [[nodiscard]] PathText path() const;
+  [[nodiscard]] std::string_view build_id() const;
+
+  /// The address of the first segment of this type, or 0.
+  [[nodiscard]] std::uintptr_t segment(Elf64_Word type) const;
+
+  /// The default version of a symbol that this object defines, or null.
+  [[nodiscard]] void* symbol(const char* name) const;
+
+  template <class Function>
+  [[nodiscard]] Function* function(const char* name) const {
+    return reinterpret_cast<Function*>(symbol(name));
+  }
+
+  /// Whether the loader binds any reference of this object's to `name`. Only then can a preloaded
+  /// definition take that reference over.
+  [[nodiscard]] bool imports(const char* name) const;
+
+ private:
+  [[nodiscard]] std::uintptr_t dynamic_value(Elf64_Sxword tag) const;
+  [[nodiscard]] std::uintptr_t dynamic_address(Elf64_Sxword tag) const;
+
+  std::uintptr_t base_;
+  const char* name_;
+  std::span<const Elf64_Phdr> segments_;
+};
+
+/// The first definition of `name` in an object loaded after the recorder, or null.
+void* next_symbol(const char* name);
+
+/// The function that a hook of ours stands in front of, found on first use.
+template <class Function>
+class Next {
+ public:
+  constexpr explicit Next(const char* name) : name_(name) {}
+
+  [[nodiscard]] Function* get() {
+    Function* function = function_.load(std::memory_order_relaxed);
+    if (function == nullptr) [[unlikely]] {
+      function = reinterpret_cast<Function*>(next_symbol(name_));
+      function_.store(function, std::memory_order_relaxed);
+    }
+    return function;
+  }
+
+  template <class... Args>
+  [[gnu::always_inline]] decltype(auto) operator()(Args... args) {
+    return get()(args...);
+  }
+
+  [[nodiscard]] const char* name() const { return name_; }
+
+ private:
+  const char* name_;
+  std::atomic<Function*> function_{nullptr};
+};
+
+}  // namespace accelscope::record

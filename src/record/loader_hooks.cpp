@@ -1,0 +1,52 @@
+#include <dlfcn.h>
+
+#include "record/recorder.h"
+
+namespace accelscope::record {
+namespace {
+
+constinit Next<void*(const char*, int)> real_dlopen("dlopen");
+constinit Next<int(void*)> real_dlclose("dlclose");
+
+[[gnu::noinline]] auto* before_dlopen(int flags) {
+  if (start()) tell_backends(&Backend::on_dlopen, flags);
+  return real_dlopen.get();
+}
+
+std::uint64_t unload_count() {
+  std::uint64_t count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* out) {
+        *static_cast<std::uint64_t*>(out) = info->dlpi_subs;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
+}  // namespace
+}  // namespace accelscope::record
+
+using namespace accelscope::record;
+
+extern "C" {
+
+/// This must compile to a jump: dlopen takes the search path and $ORIGIN from the object that its
+/// return address lies in. The recorder is optimised in every build type for that reason.
+ACCELSCOPE_EXPORT void* dlopen(const char* file, int mode) noexcept {
+  using Real = void*(const char*, int) noexcept;
+  return reinterpret_cast<Real*>(before_dlopen(mode))(file, mode);
+}
+
+ACCELSCOPE_EXPORT int dlclose(void* handle) noexcept {
+  if (!start()) return real_dlclose(handle);
+  const std::uint64_t before = unload_count();
+  const int result = real_dlclose(handle);
+  if (unload_count() != before) {
+    the_recorder.process->tables.code.forget();
+    if (!LoadedObject::containing(the_recorder.interpreter_code))
+      the_recorder.interpreter = nullptr;
+  }
+  return result;
+}
+}

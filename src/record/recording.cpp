@@ -1,0 +1,113 @@
+#include "record/recording.h"
+
+#include <cerrno>
+#include <utility>
+
+#include "base/statm.h"
+
+namespace accelscope::record {
+namespace {
+
+using trace::EventKind;
+
+ThreadState* take_idle_state(ProcessState& process) {
+  const std::lock_guard guard(process.lock);
+  ThreadState* state = process.idle;
+  if (state != nullptr) process.idle = state->next_idle;
+  return state;
+}
+
+ThreadState* own_thread_state(ProcessState& process) {
+  if (this_thread.state != nullptr && this_thread.state->ready) return this_thread.state;
+  ThreadState* state = take_idle_state(process);
+  if (state == nullptr) {
+    state = static_cast<ThreadState*>(map_process_pages(sizeof(ThreadState)));
+    if (state == nullptr) {
+      process.file.stop(ENOMEM);
+      return nullptr;
+    }
+    state->writer.open(process.file, trace::first_event_stream + process.stream_count++);
+    state->ready = true;
+  }
+  state->thread_id = static_cast<std::uint32_t>(thread_id());
+  this_thread.state = state;
+  if (!this_thread.exiting) forward(pthread_setspecific, the_recorder.exit_key, &the_recorder);
+  return state;
+}
+
+}  // namespace
+
+void Recording::prepare() {
+  thread_ = nullptr;
+  if (!start()) return;
+  const bool wanted = the_recorder.wants_events();
+  if (activity_.interrupts_recorder()) {
+    trace::RawHeader* header = the_recorder.process->file.header();
+    if (wanted && header != nullptr) trace::shared(header->lost_events).fetch_add(1);
+    return;
+  }
+  ProcessState& process = open_process();
+  if (!process.file.is_writable() || (!wanted && process.in_gap)) return;
+  thread_ = own_thread_state(process);
+  if (thread_ == nullptr) return;
+  write_transitions(process, wanted);
+  if (!wanted) thread_ = nullptr;
+}
+
+/// Each flag changes after its event is written, so a thread that sees the flag is stamped later.
+void Recording::write_transitions(ProcessState& process, bool wanted) {
+  const std::lock_guard guard(process.lock);
+  if (process.in_gap == wanted) {
+    if (!wanted) sample_resident_size();
+    write({.kind = wanted ? EventKind::resume : EventKind::pause});
+    process.had_gap = true;
+    process.in_gap = !wanted;
+  }
+  if (wanted && teardown_is_due()) {
+    sample_resident_size();
+    write({.kind = EventKind::teardown});
+    process.torn_down = true;
+  }
+}
+
+bool Recording::announce_thread() {
+  StreamWriter& writer = thread_->writer;
+  constexpr std::size_t bytes = 1 + trace::max_varint_bytes + trace::RawEventCoder::max_bytes;
+  if (!writer.fits(bytes)) {
+    if (!writer.start_chunk(bytes)) return false;
+    thread_->coder = {};
+  }
+  writer.commit(put_record(writer.cursor(), trace::thread_tag, thread_->thread_id));
+  thread_->announced_thread_id = thread_->thread_id;
+  return true;
+}
+
+void Recording::sample_resident_size() {
+  std::array<char, 128> text{};
+  const std::size_t bytes =
+      Descriptor("/proc/self/statm", O_RDONLY).read_at(0, text.data(), text.size());
+  if (const auto size = parse_statm({text.data(), bytes})) {
+    write({.address = size->file_backed, .value = size->total, .kind = EventKind::resident});
+  }
+}
+
+void Recording::release_thread_state() {
+  ThreadState* state = std::exchange(this_thread.state, nullptr);
+  if (state == nullptr || !state->ready) return;
+  ProcessState& process = *the_recorder.process;
+  const std::lock_guard guard(process.lock);
+  state->next_idle = std::exchange(process.idle, state);
+}
+
+void on_thread_exit(void* /*value*/) {
+  // Other destructors, and libc itself, still free memory after this. Each of those calls borrows
+  // a state and gives it back.
+  this_thread.exiting = true;
+  {
+    const ScopedActivity activity(Activity::recording);
+    Recording::release_thread_state();
+  }
+  forward([] { tell_backends(&Backend::on_thread_exit); });
+}
+
+}  // namespace accelscope::record

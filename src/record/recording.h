@@ -1,0 +1,89 @@
+#pragma once
+
+#include "record/recorder.h"
+#include "trace/event.h"
+
+namespace accelscope::record {
+
+/// The calling thread's turn at writing events. It is false when nothing should be written.
+///
+///     if (Recording recording; recording) recording.write({...});
+///
+/// Events are ordered by their timestamps alone, so the rule for hooks is: write an acquisition
+/// after the real call, and a release before it. No thread can then be seen to get an address
+/// before another gave it up.
+class Recording {
+ public:
+  [[gnu::always_inline]] Recording() : thread_(this_thread.state) {
+    if (activity_.interrupts_recorder() || thread_ == nullptr || !thread_->ready ||
+        !is_business_as_usual()) [[unlikely]] {
+      prepare();
+    }
+  }
+
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  Recording(Recording&&) = delete;
+  Recording& operator=(Recording&&) = delete;
+
+  [[gnu::always_inline]] ~Recording() {
+    if (this_thread.exiting && !activity_.interrupts_recorder()) [[unlikely]] {
+      release_thread_state();
+    }
+  }
+
+  explicit operator bool() const { return thread_ != nullptr; }
+
+  [[nodiscard]] static Definitions& definitions() {
+    return the_recorder.process->tables.definitions;
+  }
+
+  [[gnu::always_inline]] StackId stack(const StackRequest& request) {
+    return thread_->stacks.capture(request, settings().stacks,
+                                   the_recorder.interpreter.load(std::memory_order_acquire),
+                                   the_recorder.process->tables);
+  }
+
+  /// Stamps `event` with the time and the thread, and commits it.
+  [[gnu::always_inline]] void write(trace::Event event) {
+    StreamWriter& writer = thread_->writer;
+    if (!writer.fits(trace::RawEventCoder::max_bytes) ||
+        thread_->announced_thread_id != thread_->thread_id) [[unlikely]] {
+      if (!announce_thread()) return;
+    }
+    const bool alone = the_recorder.process->stream_count.load(std::memory_order_relaxed) == 1;
+    event.time =
+        alone ? trace::read_clock(settings().clock) : trace::read_clock_ordered(settings().clock);
+    writer.commit(thread_->coder.put(writer.cursor(), event));
+  }
+
+  void sample_resident_size();
+
+  static void release_thread_state();
+
+ private:
+  [[gnu::always_inline]] static bool is_business_as_usual() {
+    const ProcessState& process = *the_recorder.process;
+    return process.file.is_writable() && the_recorder.wants_events() &&
+           !process.in_gap.load(std::memory_order_acquire) && !teardown_is_due();
+  }
+
+  [[gnu::always_inline]] static bool teardown_is_due() {
+    const Interpreter* interpreter = the_recorder.interpreter.load(std::memory_order_acquire);
+    return interpreter != nullptr &&
+           !the_recorder.process->torn_down.load(std::memory_order_acquire) &&
+           interpreter->is_tearing_down();
+  }
+
+  void prepare();
+  void write_transitions(ProcessState& process, bool wanted);
+  bool announce_thread();
+
+  ScopedActivity activity_{Activity::recording};
+  ThreadState* thread_;
+};
+
+/// The destructor of `Recorder::exit_key`.
+void on_thread_exit(void* value);
+
+}  // namespace accelscope::record
