@@ -1,0 +1,27 @@
+# Everything that runs outside the traced process.
+
+add_library(accelscope_checked INTERFACE)
+if(ACCELSCOPE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(accelscope_checked INTERFACE ${sanitizers} -fno-omit-frame-pointer)
+  target_compile_definitions(accelscope_checked INTERFACE _GLIBCXX_ASSERTIONS)
+  target_link_options(accelscope_checked INTERFACE ${sanitizers})
+endif()
+
+file(GLOB core_sources CONFIGURE_DEPENDS
+  src/base/*.cpp src/trace/*.cpp src/symbols/*.cpp src/memory/*.cpp src/report/*.cpp src/cli/*.cpp)
+list(REMOVE_ITEM core_sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
+add_library(accelscope_core STATIC ${core_sources})
+target_compile_definitions(accelscope_core PUBLIC FMT_HEADER_ONLY)
+target_link_libraries(accelscope_core
+  PUBLIC accelscope_options accelscope_checked
+  PRIVATE ${command_libraries} ${CMAKE_DL_LIBS})
+
+add_executable(accelscope_command src/cli/main.cpp)
+target_link_libraries(accelscope_command PRIVATE accelscope_core)
+if(NOT ACCELSCOPE_SANITIZE)
+  target_link_options(accelscope_command PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+set_target_properties(accelscope_command PROPERTIES
+  OUTPUT_NAME accelscope RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_dependencies(accelscope_command accelscope_recorder)

@@ -1,0 +1,64 @@
+# Finds every dependency, and names all the missing packages at once.
+#
+# Libraries are linked statically, so that the installed command and the wheel need only glibc.
+
+set(missing_packages "")
+
+macro(need_header header package)
+  string(MAKE_C_IDENTIFIER "ACCELSCOPE_INCLUDE_${header}" variable)
+  find_path(${variable} ${header})
+  if(NOT ${variable})
+    list(APPEND missing_packages ${package})
+  elseif(NOT ${variable} STREQUAL "/usr/include")
+    include_directories(SYSTEM ${${variable}})
+  endif()
+endmacro()
+
+macro(need_library name package)
+  find_library(ACCELSCOPE_LIBRARY_${name} NAMES lib${name}.a ${name})
+  if(ACCELSCOPE_LIBRARY_${name})
+    list(APPEND command_libraries ${ACCELSCOPE_LIBRARY_${name}})
+  else()
+    list(APPEND missing_packages ${package})
+  endif()
+endmacro()
+
+need_header(dwarf.h libdw-dev)
+need_header(xxhash.h libxxhash-dev)
+
+if(NOT ACCELSCOPE_RECORDER_ONLY)
+  need_header(CLI/CLI.hpp libcli11-dev)
+  need_header(absl/container/btree_set.h libabsl-dev)
+  need_header(boost/unordered/unordered_flat_map.hpp libboost1.81-dev)
+  need_header(fmt/format.h libfmt-dev)
+  need_header(nlohmann/json.hpp nlohmann-json3-dev)
+  need_header(tl/expected.hpp libexpected-dev)
+  # In link order.
+  need_library(dw libdw-dev)
+  need_library(elf libelf-dev)
+  need_library(zstd libzstd-dev)
+  need_library(z zlib1g-dev)
+  need_library(lzma liblzma-dev)
+  need_library(bz2 libbz2-dev)
+endif()
+
+if(ACCELSCOPE_PYTHON)
+  find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+  if(NOT Python_FOUND)
+    list(APPEND missing_packages python3-dev)
+  endif()
+endif()
+
+if(ACCELSCOPE_TESTS)
+  find_package(GTest QUIET)
+  if(NOT TARGET GTest::gmock)
+    list(APPEND missing_packages libgtest-dev libgmock-dev)
+  endif()
+endif()
+
+if(missing_packages)
+  list(REMOVE_DUPLICATES missing_packages)
+  list(JOIN missing_packages " " missing_packages)
+  message(FATAL_ERROR "Some libraries that accelscope is built with are missing. On Debian:\n"
+                      "    apt-get install ${missing_packages}\n")
+endif()

@@ -1,0 +1,30 @@
+# The library that `run` preloads. It is a guest in other people's programs, so it links to libc
+# alone and exports only what it marks.
+
+# The parts that hook nothing, which the unit tests link too.
+set(recorder_parts
+  src/record/code_index.cpp
+  src/record/definitions.cpp
+  src/record/image_file.cpp
+  src/record/loaded_object.cpp
+  src/record/native_stack.cpp
+  src/record/unwind_rule.cpp)
+list(TRANSFORM recorder_parts PREPEND ${PROJECT_SOURCE_DIR}/)
+
+file(GLOB_RECURSE recorder_sources CONFIGURE_DEPENDS src/record/*.cpp src/backends/*.cpp)
+add_library(accelscope_recorder SHARED ${recorder_sources} src/base/executable.cpp)
+target_link_libraries(accelscope_recorder PRIVATE accelscope_options pthread)
+# -O2 in every build type: see the dlopen hook. Exceptions of the program pass through our frames,
+# which needs unwind tables but no runtime.
+target_compile_options(accelscope_recorder PRIVATE
+  -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
+  -fno-builtin-malloc -fno-builtin-free -fno-plt -U_GLIBCXX_ASSERTIONS)
+file(WRITE ${PROJECT_BINARY_DIR}/recorder.map
+  "{ local: _ZNSt*; _ZNKSt*; _ZSt*; _ZZNSt*; _ZN9__gnu_cxx*; };\n")
+target_link_options(accelscope_recorder PRIVATE
+  -static-libgcc LINKER:--as-needed LINKER:-z,defs LINKER:-z,now LINKER:-z,nodelete
+  LINKER:--version-script=${PROJECT_BINARY_DIR}/recorder.map)
+set_target_properties(accelscope_recorder PROPERTIES
+  PREFIX "" SUFFIX "" OUTPUT_NAME ${recorder_file}
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${recorder_directory}
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

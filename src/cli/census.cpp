@@ -1,0 +1,100 @@
+#include "cli/census.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <utility>
+
+#include "base/text.h"
+
+namespace accelscope::cli {
+namespace {
+
+using memory::ProcessSummary;
+using trace::Ending;
+
+bool is_running(const ProcessSummary& process) { return process.info.ending == Ending::running; }
+
+void settle_command(report::TraceSummary& trace) {
+  const trace::Session& session = trace.session;
+  const auto first = std::ranges::find_if(trace.processes, [&](const ProcessSummary& process) {
+    return process.info.parent_pid == session.run_pid && !process.info.forked;
+  });
+  const bool absent = first == trace.processes.end();
+  const bool unexplained = absent && trace.losses.empty() && !trace.still_recording;
+  if (session.obstacle != Obstacle::none || unexplained) {
+    trace.losses.push_back(
+        fmt::format("{} was not traced: {}", session.program, explain(session.obstacle)));
+  }
+  if (absent || session.obstacle != Obstacle::none) return;
+
+  ProcessSummary* last = &*first;
+  for (ProcessSummary& later : std::span(first + 1, trace.processes.end())) {
+    if (last->info.ending == Ending::exec && later.info.pid == last->info.pid) last = &later;
+  }
+  if (last->info.ending == Ending::exec) return;
+  // What `run` saw is better than what the process said: it may leave by a raw system call.
+  last->signal = session.signal;
+  if (session.signal || session.exit_status) {
+    last->info.ending = session.signal ? Ending::killed : Ending::exit;
+    last->info.exit_status = session.exit_status;
+  }
+}
+
+/// Covers an exec that went around libc. No image can follow one that was killed.
+void settle_unseen_execs(std::vector<ProcessSummary>& processes) {
+  std::map<std::int32_t, trace::ProcessInfo*> latest;
+  for (ProcessSummary& process : processes) {
+    trace::ProcessInfo* before = std::exchange(latest[process.info.pid], &process.info);
+    if (before != nullptr && !process.info.forked && before->ending == Ending::killed) {
+      before->ending = Ending::exec;
+    }
+  }
+}
+
+void note_untraced(report::TraceSummary& trace) {
+  std::map<std::int32_t, std::uint64_t> last_start;
+  for (const ProcessSummary& process : trace.processes) {
+    if (!process.info.forked) last_start[process.info.pid] = process.info.start_time;
+  }
+  // While programs still start, or when files are lost, an absent image proves nothing.
+  const bool settled = !trace.still_recording && trace.losses.empty() &&
+                       std::ranges::none_of(trace.processes, is_running);
+  std::map<std::pair<std::string, Obstacle>, std::vector<std::int32_t>> untraced;
+  for (const ProcessSummary& process : trace.processes) {
+    for (const trace::Launch& launch : process.info.launches) {
+      const auto image = last_start.find(launch.pid);
+      const bool started = image != last_start.end() && image->second >= launch.time;
+      if (launch.obstacle != Obstacle::none || (settled && !started)) {
+        untraced[{launch.path, launch.obstacle}].push_back(launch.pid);
+      }
+    }
+  }
+  for (const auto& [program, pids] : untraced) {
+    std::string which = pids.size() == 1 ? fmt::format(" (pid {})", pids[0])
+                                         : fmt::format(" ({})", count_of(pids.size(), "run"));
+    if (pids.size() == 1 && pids[0] == 0) which.clear();
+    trace.notes.push_back(
+        fmt::format("{}{} was not traced: {}", program.first, which, explain(program.second)));
+  }
+}
+
+}  // namespace
+
+void take_census(report::TraceSummary& trace) {
+  settle_unseen_execs(trace.processes);
+  settle_command(trace);
+  note_untraced(trace);
+  if (const auto running = std::ranges::count_if(trace.processes, is_running);
+      running != 0 || trace.still_recording) {
+    trace.notes.push_back(fmt::format("the trace is still being written, by {}",
+                                      count_of(static_cast<std::uint64_t>(running), "process")));
+  }
+  std::erase_if(trace.processes, [](const ProcessSummary& process) {
+    return process.info.forked && process.info.ending == Ending::exec && process.pools.empty();
+  });
+}
+
+}  // namespace accelscope::cli

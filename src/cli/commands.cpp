@@ -1,0 +1,140 @@
+#include "cli/commands.h"
+
+#include <fmt/chrono.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+#include "base/text.h"
+#include "cli/analyse.h"
+#include "cli/terminal.h"
+#include "report/json.h"
+#include "trace/control_file.h"
+
+namespace accelscope::cli {
+namespace {
+
+int refuse(const Error& error) {
+  say(error.message);
+  return exit_usage;
+}
+
+/// A severity also matches the findings that are worse.
+bool matches(const Finding& finding, std::string_view wanted) {
+  const auto* severity = std::ranges::find(severity_names, wanted);
+  if (severity == severity_names.end()) return wanted == name_of(finding.kind);
+  return finding.severity <= static_cast<Severity>(severity - severity_names.begin());
+}
+
+int publish(const report::Report& report, const ReportOptions& options, std::FILE* text_stream) {
+  const bool json_on_stdout = options.json == "-";
+  report::TextOptions text = text_options_for(text_stream);
+  text.everything = options.everything;
+  if (!json_on_stdout || text_stream != stdout) {
+    const bool printed = print(text_stream, report::to_text(report, text));
+    if (!printed && text_stream == stdout && errno != EPIPE) {
+      return refuse({"cannot write the report: " + describe_errno(errno)});
+    }
+  }
+  if (json_on_stdout) {
+    if (!print(stdout, report::to_json(report)) && errno != EPIPE) {
+      return refuse({"cannot write the report: " + describe_errno(errno)});
+    }
+  } else if (!options.json.empty()) {
+    const auto written = write_file(options.json, report::to_json(report), 0666);
+    if (!written) return refuse(written.error());
+  }
+  for (const Finding* finding : report.findings()) {
+    const auto is_match = [&](const std::string& wanted) { return matches(*finding, wanted); };
+    if (std::ranges::any_of(options.fail_on, is_match)) return exit_findings;
+  }
+  return 0;
+}
+
+/// A mistyped path should be found before the hours of training, not after.
+Result<> check_output(const Path& file, const Path& trace_directory) {
+  if (file.empty() || file == "-") return {};
+  std::error_code error;
+  if (std::filesystem::is_directory(file, error)) {
+    return fail("cannot write {}: it is a directory", file.string());
+  }
+  const Path folder = std::filesystem::absolute(file, error).lexically_normal().parent_path();
+  // The trace directory and its parents are about to be made.
+  const Path made = std::filesystem::absolute(trace_directory, error).lexically_normal();
+  if (access(file.c_str(), W_OK) == 0 || access(folder.c_str(), W_OK) == 0) return {};
+  if (errno == ENOENT && is_under(made.string(), folder.string())) return {};
+  return fail("cannot write {}: {}", file.string(), describe_errno(errno));
+}
+
+Path default_directory() {
+  return fmt::format("accelscope-{:%Y%m%d-%H%M%S}-{}", fmt::localtime(std::time(nullptr)),
+                     getpid());
+}
+
+// All that a signal handler needs, ready made.
+std::string skip_message;
+int skip_status = 0;
+
+void skip_report(int /*signal*/) {
+  std::ignore = write(STDERR_FILENO, skip_message.data(), skip_message.size());
+  _exit(skip_status);
+}
+
+}  // namespace
+
+int run_command(RecordOptions recording, const ReportOptions& options) {
+  if (recording.directory.empty()) recording.directory = default_directory();
+  recording.own_paths = options.own_paths;
+  if (const auto writable = check_output(options.json, recording.directory); !writable) {
+    return refuse(writable.error());
+  }
+  auto recorded = record(recording);
+  if (!recorded) return refuse(recorded.error());
+
+  // Files are replaced only whole, so stopping at any point keeps the trace.
+  skip_message = fmt::format("\naccelscope: report skipped; to see it: accelscope report {}\n",
+                             printable(recording.directory.string()));
+  skip_status = recorded->status != 0 ? recorded->status : 128 + SIGINT;
+  if (recorded->interrupts >= 2) skip_report(SIGINT);
+  std::ignore = std::signal(SIGINT, skip_report);
+
+  auto summary = analyse(recorded->directory, {});
+  if (summary && isatty(STDERR_FILENO) != 0) print(stderr, "\n");
+  const int status =
+      summary ? publish({{std::move(*summary)}}, options, stderr) : refuse(summary.error());
+  return recorded->status != 0 ? recorded->status : status;
+}
+
+int report_command(const std::vector<std::string>& inputs, const ReportOptions& options) {
+  ignore_write_signals();
+  report::Report report;
+  std::vector<Error> unreadable;
+  for (const std::string& input : inputs) {
+    auto summary = trace::Directory::open(input).and_then(
+        [&](trace::Directory directory) { return analyse(directory, options.own_paths); });
+    if (!summary) unreadable.push_back(summary.error());
+    report.traces.push_back(
+        summary ? std::move(*summary)
+                : report::TraceSummary{.path = input, .losses = {summary.error().message}});
+  }
+  const int status = unreadable.size() < inputs.size() ? publish(report, options, stdout) : 0;
+  for (const Error& error : unreadable) say(error.message);
+  return unreadable.empty() ? status : exit_usage;
+}
+
+int ctl_command(const Path& directory, bool start) {
+  auto control = trace::Directory::open(directory).and_then(
+      [](const trace::Directory& found) { return trace::ControlFile::open(found.path()); });
+  if (!control) return refuse(control.error());
+  if (!control->has_listeners()) {
+    return refuse(
+        {fmt::format("nothing is recording into {}: its program has ended", directory.string())});
+  }
+  control->set_recording(start);
+  print(stdout, start ? "recording started\n" : "recording stopped\n");
+  return 0;
+}
+
+}  // namespace accelscope::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+// Each command returns the process's exit status.
+
+#include <string>
+#include <vector>
+
+#include "cli/supervisor.h"
+
+namespace accelscope::cli {
+
+inline constexpr int exit_findings = 1;
+inline constexpr int exit_usage = 2;
+
+struct ReportOptions {
+  std::string json;  ///< "-" is standard output.
+  std::vector<std::string> fail_on;
+  std::vector<std::string> own_paths;
+  bool everything = false;
+};
+
+int run_command(RecordOptions recording, const ReportOptions& options);
+int report_command(const std::vector<std::string>& inputs, const ReportOptions& options);
+int ctl_command(const Path& directory, bool start);
+
+/// `python` may be empty, to try those on PATH.
+int doctor_command(const std::string& python, const std::string& program);
+
+}  // namespace accelscope::cli

@@ -1,0 +1,86 @@
+#include "cli/environment.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "trace/raw_format.h"
+
+namespace accelscope::cli {
+namespace {
+
+/// The recorder builds file names in a buffer of 1,024 bytes.
+constexpr std::size_t max_directory_bytes = 960;
+
+std::string take(std::vector<std::string>& entries, std::string_view name) {
+  const std::string start = fmt::format("{}=", name);
+  const auto is_it = [&](const std::string& entry) { return entry.starts_with(start); };
+  const auto found = std::ranges::find_if(entries, is_it);
+  std::string value = found == entries.end() ? "" : found->substr(start.size());
+  std::erase_if(entries, is_it);
+  return value;
+}
+
+void set(std::vector<std::string>& entries, std::string_view name, std::string_view first,
+         std::string_view rest) {
+  entries.push_back(fmt::format("{}={}{}{}", name, first, rest.empty() ? "" : ":", rest));
+}
+
+void prepend(std::vector<std::string>& entries, std::string_view name, std::string_view value) {
+  const std::string rest = take(entries, name);
+  set(entries, name, value, rest);
+}
+
+/// Under an outer `run` there is a recorder in the list already, perhaps another installation's.
+std::string without_recorders(std::string_view preloads) {
+  std::string kept;
+  while (!preloads.empty()) {
+    const std::string_view library = preloads.substr(0, preloads.find_first_of(": "));
+    preloads.remove_prefix(std::min(library.size() + 1, preloads.size()));
+    if (library.empty() || base_name(library) == ACCELSCOPE_RECORDER_NAME) continue;
+    kept += fmt::format("{}{}", kept.empty() ? "" : ":", library);
+  }
+  return kept;
+}
+
+}  // namespace
+
+Result<Path> find_recorder() {
+  std::error_code error;
+  const Path command = std::filesystem::read_symlink("/proc/self/exe", error);
+  if (error) return fail("cannot find this program through /proc: {}", error.message());
+  Path recorder = command.parent_path().parent_path() / ACCELSCOPE_RECORDER_DIRECTORY /
+                  ACCELSCOPE_RECORDER_NAME;
+  if (access(recorder.c_str(), R_OK) != 0) {
+    return fail("the recorder is missing from {}; install accelscope again", recorder.string());
+  }
+  return recorder;
+}
+
+Result<std::vector<std::string>> traced_environment(std::vector<std::string> inherited,
+                                                    const Path& recorder, const Path& trace) {
+  if (recorder.string().find_first_of(":;") != std::string::npos) {
+    return fail("the loader cannot preload {}: install accelscope in a path without ':' or ';'",
+                recorder.string());
+  }
+  if (trace.string().size() > max_directory_bytes) {
+    return fail("the trace directory's path is longer than {} bytes", max_directory_bytes);
+  }
+  std::string preload = recorder;
+  if (preload.find(' ') != std::string::npos) {
+    // LD_PRELOAD splits at spaces and has no escape, but the search path does not.
+    prepend(inherited, "LD_LIBRARY_PATH", recorder.parent_path().string());
+    preload = recorder.filename();
+  }
+  // First, so that it stands in front of a preloaded allocator.
+  const std::string others = without_recorders(take(inherited, "LD_PRELOAD"));
+  set(inherited, "LD_PRELOAD", preload, others);
+  take(inherited, trace::directory_variable);
+  set(inherited, trace::directory_variable, trace.string(), "");
+  // AddressSanitizer would otherwise end a program whose first library is not its own.
+  prepend(inherited, "ASAN_OPTIONS", "verify_asan_link_order=0");
+  return inherited;
+}
+
+}  // namespace accelscope::cli

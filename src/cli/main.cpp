@@ -1,0 +1,198 @@
+#include <CLI/CLI.hpp>
+
+#include <fmt/ranges.h>
+
+#include <map>
+
+#include "base/finding.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+namespace accelscope::cli {
+namespace {
+
+using trace::HostMode;
+using trace::StackMode;
+
+constexpr const char* overview = R"(Examples:
+  accelscope run -- python train.py       the peak, by line of your code
+  accelscope run --host all -- ./a.out    every malloc, with leaks and bad frees
+  accelscope report DIR --json out.json   read a trace again, even while it is written
+  accelscope doctor                       check what would attach on this machine)";
+
+constexpr const char* run_examples = R"(Examples:
+  accelscope run -- python train.py
+  accelscope run -o trace -- torchrun --nproc-per-node 2 train.py
+  accelscope run --host all --fail-on error,leak -- ./a.out
+  accelscope run --paused -o trace -- python serve.py
+
+The report goes to stderr. The exit status is the program's own if that is not 0,
+else 1 if --fail-on matches, or 2 for a wrong call.)";
+
+constexpr const char* report_examples = R"(Examples:
+  accelscope report trace
+  accelscope report trace --all | less
+  accelscope report trace --own .venv/lib/python3.12/site-packages/mypackage
+  accelscope report trace --json - | jq '.pools[].peak_bytes')";
+
+constexpr const char* ctl_examples = R"(Examples:
+  accelscope run --paused -o trace -- python serve.py &
+  accelscope ctl trace start
+  accelscope ctl trace stop)";
+
+constexpr const char* doctor_examples = R"(Examples:
+  accelscope doctor
+  accelscope doctor --python .venv/bin/python
+  accelscope doctor ./a.out)";
+
+void add_report_options(CLI::App& command, ReportOptions& options) {
+  std::vector<std::string> names(severity_names.begin(), severity_names.end());
+  names.insert(names.end(), finding_kind_names.begin(), finding_kind_names.end());
+  command.add_option("--json", options.json, "Also write the report as JSON; - is stdout")
+      ->type_name("FILE");
+  command.add_option("--fail-on", options.fail_on)
+      ->description(
+          fmt::format("Exit with 1 on findings of these kinds, or this severity or worse:\n{}",
+                      fmt::join(names, ", ")))
+      ->type_name("KIND|SEVERITY,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(names).description(""));
+  command
+      .add_option("--own", options.own_paths, "Count code under PATH as yours, even if installed")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
+  command.add_flag("--all", options.everything, "Show every finding, stack, process and line");
+}
+
+/// Traces have paths as the program saw them, which may or may not lead through a link.
+void resolve_own_paths(std::vector<std::string>& paths) {
+  for (const std::string& given : std::exchange(paths, {})) {
+    std::error_code error;
+    for (const Path& path : {std::filesystem::absolute(given, error).lexically_normal(),
+                             std::filesystem::weakly_canonical(given, error)}) {
+      if (path.is_absolute() && std::ranges::count(paths, path.string()) == 0)
+        paths.push_back(path);
+    }
+  }
+}
+
+template <class Value>
+CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& target,
+                        const std::map<std::string, Value>& choices, const std::string& help) {
+  return command
+      .add_option_function<std::string>(
+          name, [&target, choices](const std::string& word) { target = choices.at(word); }, help)
+      ->check(CLI::IsMember(choices).description(""));
+}
+
+void add_record_options(CLI::App& run, RecordOptions& options) {
+  run.add_option("-o,--output", options.directory, "A new or empty directory for the trace")
+      ->type_name("DIR");
+  add_choice(run, "--host", options.settings.host,
+             {{"off", HostMode::off}, {"large", HostMode::large}, {"all", HostMode::all}},
+             "Which host blocks to record. The default, large, is 64 KiB and more")
+      ->type_name("off|large|all");
+  add_choice(run, "--stacks", options.settings.stacks,
+             {{"python", StackMode::python},
+              {"native", StackMode::native},
+              {"python,native", StackMode::both},
+              {"native,python", StackMode::both},
+              {"none", StackMode::none}},
+             "The default is Python's stack, or the native one where there is none")
+      ->type_name("python,native|none");
+  run.add_flag("--paused", options.paused, "Record nothing until `accelscope ctl DIR start`");
+  run.add_option("COMMAND", options.command, "The program and its arguments, after --")
+      ->type_name("");
+}
+
+/// The first word that is `--`, or that is neither an option of `command` nor an option's value.
+char** end_of_options(const CLI::App& command, char** word, char** end) {
+  while (word != end && **word == '-' && std::string_view(*word) != "--") {
+    const CLI::Option* option = command.get_option_no_throw(*word++);
+    if (option != nullptr && option->get_expected_min() != 0 && word != end) ++word;
+  }
+  return word;
+}
+
+int usage_error(std::string_view message, std::string_view command) {
+  say(fmt::format("{}; see accelscope {}--help", message, command));
+  return exit_usage;
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("accelscope shows where a program's memory went, with no change to its code.",
+               "accelscope");
+  app.set_version_flag("--version", "accelscope " ACCELSCOPE_VERSION);
+  app.require_subcommand(0, 1);
+
+  RecordOptions recording;
+  ReportOptions reporting;
+  CLI::App& run = *app.add_subcommand("run", "Record a program, then report on it");
+  add_record_options(run, recording);
+  add_report_options(run, reporting);
+  run.footer(run_examples);
+
+  std::vector<std::string> inputs;
+  CLI::App& report = *app.add_subcommand("report", "Report on traces, finished or not");
+  report.add_option("INPUT", inputs, "Trace directories")->type_name("")->required();
+  add_report_options(report, reporting);
+  report.footer(report_examples);
+
+  std::string directory;
+  std::string action;
+  CLI::App& ctl = *app.add_subcommand("ctl", "Start or stop recording in a running program");
+  ctl.add_option("DIR", directory, "The trace directory")->type_name("")->required();
+  ctl.add_option("ACTION", action)
+      ->type_name("")
+      ->required()
+      ->check(CLI::IsMember({"start", "stop"}));
+  ctl.footer(ctl_examples);
+
+  std::string python;
+  std::string program;
+  CLI::App& doctor =
+      *app.add_subcommand("doctor", "Check what would attach, and how to mend what would not");
+  doctor.add_option("--python", python, "The interpreter to try, instead of the one on PATH")
+      ->type_name("PATH");
+  doctor.add_option("PROGRAM", program, "A program to check, without running it")->type_name("");
+  doctor.footer(doctor_examples);
+  app.footer(overview);
+
+  // The parser would read the program's own arguments: it unpacks [a,b], and looks for options.
+  char** const end = argv + argc;
+  const bool is_run = argc > 1 && std::string_view(argv[1]) == "run";
+  char** const separator = is_run ? end_of_options(run, argv + 2, end) : end;
+  try {
+    app.parse(static_cast<int>(separator - argv), argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    const auto chosen = app.get_subcommands();
+    return usage_error(error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");
+  }
+  resolve_own_paths(reporting.own_paths);
+
+  if (run) {
+    const bool marked = separator != end && std::string_view(*separator) == "--";
+    recording.command.assign(separator + (marked ? 1 : 0), end);
+    if (recording.command.empty()) return usage_error("no command to run", "run ");
+    return run_command(recording, reporting);
+  }
+  if (report) return report_command(inputs, reporting);
+  if (ctl) return ctl_command(directory, action == "start");
+  if (doctor) return doctor_command(python, program);
+  print(stderr, app.help());
+  return exit_usage;
+}
+
+}  // namespace
+}  // namespace accelscope::cli
+
+int main(int argc, char** argv) {
+  try {
+    return accelscope::cli::dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    std::ignore = std::fprintf(stderr, "accelscope: %s\n", error.what());
+    return accelscope::cli::exit_usage;
+  }
+}

@@ -1,0 +1,65 @@
+#include "cli/sampler.h"
+
+#include <fcntl.h>
+
+#include <charconv>
+#include <sstream>
+
+#include "trace/raw_reader.h"
+
+namespace accelscope::cli {
+
+void Sampler::sample() {
+  if (seen_.size() < control_.image_count()) find_new_images();
+  watched_.remove_if([&](Watched& watched) { return !sample(watched); });
+}
+
+void Sampler::find_new_images() {
+  for (const std::string& image : directory_.images()) {
+    if (!seen_.insert(image).second) continue;
+    auto file = trace::RawFile::open(directory_.raw_path(image));
+    if (!file || !file->has_writer()) continue;
+    // A process in another pid namespace goes by a number that means someone else here.
+    const std::string maps =
+        read_file(fmt::format("/proc/{}/maps", file->header.pid)).value_or(image);
+    if (maps.find(image) != std::string::npos) watched_.push_back({std::move(*file), {}});
+  }
+}
+
+bool Sampler::sample(Watched& watched) const {
+  const auto text = read_file(fmt::format("/proc/{}/statm", watched.file.header.pid));
+  const std::uint64_t time = trace::read_clock_ordered(control_.clock());
+  // Asked afterwards, so that the size is not that of a program that this one has turned into.
+  if (!watched.file.has_writer()) return false;
+  const auto size = parse_statm(text.value_or(""));
+  if (!size || *size == watched.last) return true;
+  watched.last = *size;
+  auto file =
+      File::open(trace::samples_path(watched.file.file.path()), O_WRONLY | O_CREAT | O_APPEND);
+  // After a partial write, later samples would be out of step.
+  return file && file->write(bytes_of(trace::ResidentSample{time, size->total, size->file_backed}));
+}
+
+std::optional<std::uint64_t> cgroup_memory_limit() {
+  constexpr std::uint64_t unlimited = std::uint64_t{1} << 60U;
+  std::uint64_t lowest = unlimited;
+  std::istringstream lines(read_file("/proc/self/cgroup").value_or(""));
+  for (std::string line; std::getline(lines, line);) {
+    const bool unified = line.starts_with("0::");
+    if (!unified && line.find(":memory:") == std::string::npos) continue;
+    const Path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    Path group = line.substr(line.find(':', line.find(':') + 1) + 1);
+    for (bool top = false; !top; group = group.parent_path()) {
+      top = !group.has_relative_path();
+      const std::string text = read_file(root / group.relative_path() /
+                                         (unified ? "memory.max" : "memory.limit_in_bytes"))
+                                   .value_or("");
+      std::uint64_t limit = unlimited;
+      std::from_chars(text.data(), text.data() + text.size(), limit);
+      lowest = std::min(lowest, limit);
+    }
+  }
+  return lowest < unlimited ? std::optional(lowest) : std::nullopt;
+}
+
+}  // namespace accelscope::cli

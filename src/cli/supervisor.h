@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/directory.h"
+#include "trace/session.h"
+
+namespace accelscope::cli {
+
+struct RecordOptions {
+  Path directory;
+  std::vector<std::string> command;
+  trace::Settings settings;
+  bool paused = false;
+  std::vector<std::string> own_paths;
+};
+
+struct Recorded {
+  trace::Directory directory;
+  int status = 0;  ///< As a shell would give it.
+  int interrupts = 0;
+};
+
+/// Runs the command under the recorder until it and, within reason, its descendants have ended.
+/// If it fails, the command has not run and nothing is left behind.
+Result<Recorded> record(const RecordOptions& options);
+
+}  // namespace accelscope::cli

@@ -1,0 +1,92 @@
+#include "memory/block_table.h"
+
+#include <limits>
+
+namespace accelscope::memory {
+
+Block& BlockTable::place_by_search(Address address, std::uint64_t size,
+                                   std::vector<PlacedBlock>& evicted) {
+  // Waiting until half the table is stale keeps the cost of sweeping it constant per free.
+  if (freed_count_ > std::size_t{4} * remembered_frees && 2 * freed_count_ > blocks_.size()) {
+    forget_old_frees();
+  }
+  const auto remove = [&](absl::btree_set<Address>::iterator position) {
+    const auto entry = blocks_.find(*position);
+    if (entry->second.is_live()) {
+      evicted.emplace_back(*entry);
+    } else {
+      --freed_count_;
+    }
+    blocks_.erase(entry);
+    return order_.erase(position);
+  };
+
+  auto next = order_.lower_bound(address);
+  if (next != order_.begin()) {
+    const auto before = std::prev(next);
+    Block& block = *find(*before);
+    if (block.is_live() && address - *before < block.span()) {
+      next = remove(before);
+    } else {
+      block.clearance = std::min(block.clearance, address - *before);
+    }
+  }
+  const std::uint64_t span = std::max<std::uint64_t>(size, 1);
+  while (next != order_.end() && *next - address < span) next = remove(next);
+  const Address limit = next == order_.end() ? std::numeric_limits<Address>::max() : *next;
+  order_.insert(next, address);
+  Block& block = blocks_[address];
+  block.clearance = std::max(limit - address, span);
+  return block;
+}
+
+void BlockTable::forget_old_frees() {
+  absl::btree_set<Address> kept;
+  for (const Address address : order_) {
+    const auto entry = blocks_.find(address);
+    if (entry->second.is_live() || free_number_ - entry->second.free_number < remembered_frees) {
+      kept.insert(kept.end(), address);
+    } else {
+      blocks_.erase(entry);
+      --freed_count_;
+    }
+  }
+  order_ = std::move(kept);
+}
+
+const std::pair<const Address, Block>* BlockTable::containing(Address address) const {
+  const auto after = order_.upper_bound(address);
+  if (after == order_.begin()) return nullptr;
+  const auto& entry = *blocks_.find(*std::prev(after));
+  return address - entry.first < entry.second.span() ? &entry : nullptr;
+}
+
+std::vector<PlacedBlock> BlockTable::take_mappings(Address address, std::uint64_t size) {
+  std::vector<PlacedBlock> taken;
+  const auto* first = containing(address);
+  auto position = order_.lower_bound(first != nullptr ? first->first : address);
+  while (position != order_.end() && (*position <= address || *position - address < size)) {
+    const auto entry = blocks_.find(*position);
+    if (entry->second.state == Block::State::mapping) {
+      taken.emplace_back(*entry);
+      blocks_.erase(entry);
+      position = order_.erase(position);
+    } else {
+      ++position;
+    }
+  }
+  return taken;
+}
+
+std::vector<PlacedBlock> BlockTable::live_blocks() const {
+  std::vector<PlacedBlock> live;
+  for (const Address address : order_) {
+    const auto& entry = *blocks_.find(address);
+    if (entry.second.is_live()) live.emplace_back(entry);
+  }
+  return live;
+}
+
+void BlockTable::clear() { *this = {}; }
+
+}  // namespace accelscope::memory

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <unordered_set>
+#include <vector>
+
+#include "memory/pool_ledger.h"
+#include "memory/timeline.h"
+#include "trace/process.h"
+
+namespace accelscope::memory {
+
+/// One process's memory, replayed from its events. Its size follows the live set.
+class Ledger {
+ public:
+  /// What nothing pointed to at exit, from one stack.
+  struct Unreachable {
+    Usage blocks;
+    Usage mappings;
+  };
+
+  struct Pool {
+    trace::PoolInfo info;
+    PoolLedger ledger;
+    std::map<StackId, Unreachable> unreachable;
+  };
+
+  explicit Ledger(const trace::ProcessInfo& process);
+
+  void apply(std::span<const trace::Event> events);
+
+  [[nodiscard]] std::vector<const Pool*> pools() const;
+  [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  [[nodiscard]] std::uint64_t event_count() const { return event_count_; }
+
+  /// The most that the pools of host memory held together. Other pools may lie inside those.
+  [[nodiscard]] std::uint64_t peak_bytes() const { return peak_bytes_; }
+
+  [[nodiscard]] const std::optional<ResidentAccount>& highest_resident() const { return highest_; }
+  [[nodiscard]] const std::optional<ResidentAccount>& last_resident() const { return last_; }
+
+  [[nodiscard]] bool is_paused() const { return paused_; }
+  [[nodiscard]] bool was_resumed() const { return resumed_; }
+  [[nodiscard]] bool was_scanned() const { return scanned_; }
+
+ private:
+  Pool& pool(PoolId id) {
+    if (row(id) < by_id_.size() && by_id_[row(id)]) [[likely]] {
+      return *by_id_[row(id)];
+    }
+    return undeclared_pool(id);
+  }
+
+  Pool& undeclared_pool(PoolId id);
+  void apply_rare(const trace::Event& event);
+  void sample(const trace::Event& event);
+  void mark_unreachable(const trace::Event& event);
+
+  [[nodiscard]] std::uint64_t host_bytes() const {
+    std::uint64_t bytes = 0;
+    for (const Pool* each : host_pools_) bytes += each->ledger.now().live.bytes;
+    return bytes;
+  }
+
+  std::vector<std::unique_ptr<Pool>> by_id_;
+  std::vector<Pool*> pools_;
+  std::vector<Pool*> host_pools_;
+  Timeline timeline_;
+  /// Threads whose last `unmap` released a block, which a `remap` then carries on.
+  std::unordered_set<std::uint32_t> remapping_;
+  std::uint64_t event_count_ = 0;
+  std::uint64_t peak_bytes_ = 0;
+  std::optional<ResidentAccount> highest_;
+  std::optional<ResidentAccount> last_;
+  bool paused_ = false;
+  bool resumed_ = false;
+  bool ended_ = false;
+  bool scanned_ = false;
+};
+
+}  // namespace accelscope::memory

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "memory/pool_ledger.h"
+#include "memory/summary.h"
+#include "symbols/origins.h"
+
+namespace accelscope::memory {
+
+/// Adds up sites by the user's line, and within each by library frame and operator.
+std::vector<Line> group_by_line(std::vector<SiteUsage> sites, const symbols::Origins& origins);
+
+}  // namespace accelscope::memory

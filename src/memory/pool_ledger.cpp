@@ -1,0 +1,133 @@
+#include "memory/pool_ledger.h"
+
+namespace accelscope::memory {
+namespace {
+
+constexpr std::size_t max_displaced = std::size_t{1} << 20U;
+
+}  // namespace
+
+void PoolLedger::free_unknown(const trace::Event& event, const Block* block) {
+  if (const auto owed = displaced_.find(event.address); owed != displaced_.end()) {
+    if (--owed->second == 0) displaced_.erase(owed);
+    return;
+  }
+  Fault fault{.kind = FindingKind::invalid_free, .stack = event.stack, .address = event.address};
+  if (judges() && block != nullptr && !block->is_live()) {
+    fault.kind = FindingKind::double_free;
+    fault.freed_by = block->freed_by;
+  } else if (const auto* around = table_.containing(event.address);
+             judges() && around != nullptr && around->second.is_live()) {
+    fault.block_address = around->first;
+    block = &around->second;
+  } else if (judges() && coverage_ == Coverage::whole) {
+    block = nullptr;
+  } else {
+    ++unmatched_frees_;
+    return;
+  }
+  if (block != nullptr) {
+    fault.allocated_by = stack_of(*block);
+    fault.block_size = block->size;
+  }
+  report(fault);
+}
+
+void PoolLedger::settle_evicted(const trace::Event& event, std::uint64_t size, Block::State state) {
+  for (const PlacedBlock& evicted : std::exchange(evicted_, {})) {
+    const auto& [address, block] = evicted;
+    // The kernel hands out only what is unmapped, so here the release went unseen.
+    if (block.state == Block::State::mapping) {
+      cut_mapping(evicted, event.address, std::max<std::uint64_t>(size, 1));
+      continue;
+    }
+    subtract(block);
+    forgotten_ += {1, block.size};
+    if (!judges() || state == Block::State::mapping) continue;
+    if (displaced_.size() == max_displaced) {
+      displaced_.clear();
+      coverage_ = Coverage::recent;
+    }
+    ++displaced_[address];
+    report({.kind = FindingKind::overlapping_allocation,
+            .stack = event.stack,
+            .allocated_by = stack_of(block),
+            .address = event.address,
+            .size = size,
+            .block_address = address,
+            .block_size = block.size});
+  }
+}
+
+/// Puts back what lies outside the range, of a mapping that has left the table.
+void PoolLedger::cut_mapping(const PlacedBlock& mapping, Address address, std::uint64_t size) {
+  const auto& [begin, block] = mapping;
+  const Address end = begin + block.size;
+  subtract(block);
+  const std::uint64_t blocks_without = totals_.live.blocks;
+  for (const auto& [from, to] : {std::pair(begin, address), std::pair(address + size, end)}) {
+    if (from >= to) continue;
+    Block& piece = table_.place(from, to - from, evicted_);
+    piece.state = Block::State::mapping;
+    piece.site = block.site;
+    add(piece);
+  }
+  if (totals_.live.blocks == blocks_without) ++totals_.frees;
+}
+
+bool PoolLedger::unmap(Address address, std::uint64_t size) {
+  size = std::min(size, ~address);
+  if (mapped_bytes_ == 0 || size == 0) return false;
+  const std::vector<PlacedBlock> mappings = table_.take_mappings(address, size);
+  for (const PlacedBlock& mapping : mappings) cut_mapping(mapping, address, size);
+  return !mappings.empty();
+}
+
+void PoolLedger::restore(Address address) {
+  const Block* block = table_.find(address);
+  if (block == nullptr || block->is_live() || block->size > block->clearance) return;
+  add(table_.place(address, block->size, evicted_));
+  --totals_.frees;
+}
+
+void PoolLedger::resume() {
+  for (const auto& [address, block] : table_.live_blocks()) {
+    subtract(block);
+    forgotten_ += {1, block.size};
+  }
+  table_.clear();
+  displaced_.clear();
+  paused_ = false;
+  coverage_ = std::max(coverage_, Coverage::recent);
+}
+
+void PoolLedger::mark_end() {
+  if (!end_) end_ = Ending{totals_, sites_at_end()};
+}
+
+std::vector<SiteUsage> PoolLedger::sites_at_end() const {
+  if (end_) return end_->sites;
+  std::vector<SiteUsage> usages;
+  for (const Site& site : sites_) {
+    if (site.live.blocks != 0) usages.push_back({site.stack, site.live});
+  }
+  return usages;
+}
+
+std::vector<SiteUsage> PoolLedger::sites_at_peak() const {
+  std::vector<SiteUsage> usages;
+  for (const Site& site : sites_) {
+    const Usage& usage = site.saved_for_peak == peak_number_ ? site.saved : site.live;
+    if (usage.blocks != 0) usages.push_back({site.stack, usage});
+  }
+  return usages;
+}
+
+void PoolLedger::report(const Fault& fault) {
+  const auto [entry, added] = fault_rows_.try_emplace(
+      {fault.kind, fault.stack, fault.allocated_by, fault.freed_by}, faults_.size());
+  if (added) faults_.push_back(fault);
+  ++faults_[entry->second].count;
+}
+
+}  // namespace accelscope::memory

@@ -1,0 +1,191 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "base/finding.h"
+#include "memory/block_table.h"
+#include "memory/usage.h"
+#include "trace/event.h"
+
+namespace accelscope::memory {
+
+/// How much of a pool's history the events show, and so what a surprise proves.
+enum class Coverage : std::uint8_t {
+  whole,
+  /// Blocks may date from before the events begin, so freeing an unknown address is no fault.
+  recent,
+  /// Any call may be missing, so nothing is a fault.
+  patchy,
+};
+
+/// Calls that were wrong in the same way from the same stacks.
+struct Fault {
+  FindingKind kind{};
+  StackId stack = StackId::none;
+  /// Of the block involved, if there is one.
+  std::optional<StackId> allocated_by;
+  std::optional<StackId> freed_by;
+  std::uint64_t count = 0;
+  // Of the first such call.
+  Address address = 0;
+  std::uint64_t size = 0;
+  Address block_address = 0;
+  std::uint64_t block_size = 0;
+};
+
+struct SiteUsage {
+  StackId stack = StackId::none;
+  Usage usage;
+
+  bool operator==(const SiteUsage&) const = default;
+};
+
+/// The table of one pool on one device in one process.
+class PoolLedger {
+ public:
+  explicit PoolLedger(Coverage coverage) : coverage_(coverage) {}
+
+  void allocate(const trace::Event& event) { add_block(event, Block::State::live); }
+  void map(const trace::Event& event) { add_block(event, Block::State::mapping); }
+
+  void free(const trace::Event& event) {
+    Block* block = table_.find(event.address);
+    if (block == nullptr || block->state != Block::State::live) [[unlikely]] {
+      free_unknown(event, block);
+      return;
+    }
+    table_.mark_freed(*block, event.stack);
+    subtract(*block);
+    ++totals_.frees;
+  }
+
+  void restore(Address address);
+
+  /// Whether it released anything.
+  bool unmap(Address address, std::uint64_t size);
+
+  /// Events are missing from here on. The live blocks stay as they are.
+  void pause() { paused_ = true; }
+
+  /// Events were missing before here, so no block is known to be live any more.
+  void resume();
+
+  /// Fixes `at_end` and `sites_at_end` as of now. Faults and the peak are still followed.
+  void mark_end();
+
+  [[nodiscard]] const PoolTotals& now() const { return totals_; }
+  [[nodiscard]] const PoolTotals& at_end() const { return end_ ? end_->totals : totals_; }
+  [[nodiscard]] std::vector<SiteUsage> sites_at_end() const;
+
+  /// The first instant with the most bytes.
+  [[nodiscard]] const Usage& peak() const { return peak_; }
+  [[nodiscard]] std::uint64_t peak_time() const { return peak_time_; }
+  [[nodiscard]] std::vector<SiteUsage> sites_at_peak() const;
+
+  /// In the order they first occurred.
+  [[nodiscard]] const std::vector<Fault>& faults() const { return faults_; }
+  [[nodiscard]] std::uint64_t unmatched_frees() const { return unmatched_frees_; }
+  /// Blocks that left the table with no free: at a `resume`, or under a new block.
+  [[nodiscard]] const Usage& forgotten() const { return forgotten_; }
+  [[nodiscard]] std::uint64_t mapped_bytes() const { return mapped_bytes_; }
+  [[nodiscard]] Coverage coverage() const { return coverage_; }
+  [[nodiscard]] const BlockTable& table() const { return table_; }
+  [[nodiscard]] StackId stack_of(const Block& block) const { return sites_[block.site].stack; }
+
+ private:
+  /// Copying every site at each new peak would be quadratic while memory grows. Instead a site
+  /// saves its usage when it first changes after a peak; until then its live usage is that.
+  struct Site {
+    Usage live;
+    Usage saved;
+    std::uint64_t saved_for_peak = 0;
+    StackId stack = StackId::none;
+  };
+
+  struct Ending {
+    PoolTotals totals;
+    std::vector<SiteUsage> sites;
+  };
+
+  void add_block(const trace::Event& event, Block::State state) {
+    const std::uint64_t size = std::min(event.value, ~event.address);
+    Block& block = table_.place(event.address, size, evicted_);
+    block.state = state;
+    block.site = site_of(event.stack);
+    add(block);
+    ++totals_.allocations;
+    if (!evicted_.empty()) [[unlikely]] {
+      settle_evicted(event, size, state);
+    }
+    update_peak(event.time);
+  }
+
+  void update_peak(std::uint64_t time) {
+    if (totals_.live.bytes <= peak_.bytes) return;
+    peak_ = totals_.live;
+    peak_time_ = time;
+    ++peak_number_;
+  }
+
+  std::uint32_t site_of(StackId stack) {
+    const auto [entry, added] = site_rows_.try_emplace(row(stack), sites_.size());
+    if (added) [[unlikely]] {
+      sites_.push_back({.stack = stack});
+    }
+    return entry->second;
+  }
+
+  Usage& changing(const Block& block) {
+    Site& site = sites_[block.site];
+    if (site.saved_for_peak != peak_number_) {
+      site.saved = site.live;
+      site.saved_for_peak = peak_number_;
+    }
+    return site.live;
+  }
+
+  void add(const Block& block) {
+    changing(block) += {1, block.size};
+    totals_.live += {1, block.size};
+    if (block.state == Block::State::mapping) mapped_bytes_ += block.size;
+  }
+
+  void subtract(const Block& block) {
+    changing(block) -= {1, block.size};
+    totals_.live -= {1, block.size};
+    if (block.state == Block::State::mapping) mapped_bytes_ -= block.size;
+  }
+
+  void free_unknown(const trace::Event& event, const Block* block);
+  void settle_evicted(const trace::Event& event, std::uint64_t size, Block::State state);
+  void cut_mapping(const PlacedBlock& mapping, Address address, std::uint64_t size);
+  void report(const Fault& fault);
+  [[nodiscard]] bool judges() const { return coverage_ != Coverage::patchy && !paused_; }
+
+  BlockTable table_;
+  boost::unordered_flat_map<std::uint32_t, std::uint32_t> site_rows_;
+  std::vector<Site> sites_;
+  PoolTotals totals_;
+  Usage peak_;
+  std::uint64_t peak_time_ = 0;
+  std::uint64_t peak_number_ = 1;
+  std::uint64_t mapped_bytes_ = 0;
+  std::vector<PlacedBlock> evicted_;
+  /// Addresses of overlapped blocks. Their owners will free them, and that is no second fault.
+  boost::unordered_flat_map<Address, std::uint32_t> displaced_;
+  Coverage coverage_;
+  bool paused_ = false;
+  std::optional<Ending> end_;
+  std::vector<Fault> faults_;
+  std::map<std::tuple<FindingKind, StackId, std::optional<StackId>, std::optional<StackId>>,
+           std::size_t>
+      fault_rows_;
+  std::uint64_t unmatched_frees_ = 0;
+  Usage forgotten_;
+};
+
+}  // namespace accelscope::memory

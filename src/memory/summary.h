@@ -1,0 +1,72 @@
+#pragma once
+
+// What is said about one process. It refers to no catalog, so it outlives the trace.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/finding.h"
+#include "memory/usage.h"
+#include "trace/process.h"
+
+namespace accelscope::memory {
+
+/// Blocks that came through one library frame and one operator.
+struct Part {
+  Usage usage;
+  std::optional<Frame> library;
+  std::string operator_name;
+};
+
+/// Blocks from one line of the user's.
+struct Line {
+  Usage usage;
+  Origin origin;            ///< Of its stack with the most bytes.
+  std::vector<Part> parts;  ///< Largest first.
+};
+
+struct PoolSummary {
+  std::string name;
+  std::int32_t device = 0;
+  PoolTotals at_end;
+  Usage peak;
+  std::uint64_t peak_time = 0;
+  std::vector<Line> peak_lines;  ///< Largest first, as are the live ones.
+  std::vector<Line> live_lines;
+  std::uint64_t unmatched_frees = 0;
+  /// Unreachable at exit, but none of the user's doing. Nothing if there was no search.
+  std::optional<Usage> left_by_libraries;
+};
+
+struct MarkSummary {
+  std::string name;
+  std::uint64_t count = 0;
+  std::uint64_t last_time = 0;
+  std::uint64_t last_live_bytes = 0;
+};
+
+struct RangeSummary {
+  std::string name;
+  std::uint64_t count = 0;
+  std::uint64_t unfinished = 0;
+  std::uint64_t total_time = 0;
+  std::int64_t net_bytes = 0;
+};
+
+struct ProcessSummary {
+  trace::ProcessInfo info;
+  std::optional<std::int32_t> signal;
+  std::uint64_t events = 0;
+  std::uint64_t peak_bytes = 0;
+  bool paused = false;  ///< The "end" is then the moment that recording stopped.
+  std::optional<ResidentAccount> highest_resident;
+  std::optional<ResidentAccount> last_resident;
+  std::vector<PoolSummary> pools;
+  std::vector<Finding> findings;
+  std::uint64_t steps = 0;
+  std::vector<MarkSummary> marks;
+  std::vector<RangeSummary> ranges;
+};
+
+}  // namespace accelscope::memory

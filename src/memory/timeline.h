@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/event.h"
+
+namespace accelscope::memory {
+
+struct MarkTally {
+  StringId name = StringId::none;
+  std::uint64_t count = 0;
+  std::uint64_t last_time = 0;
+  std::uint64_t last_live_bytes = 0;
+};
+
+struct RangeTally {
+  StringId name = StringId::none;
+  std::uint64_t count = 0;  ///< Of those that ended.
+  std::uint64_t unfinished = 0;
+  std::uint64_t total_time = 0;
+  std::int64_t net_bytes = 0;  ///< How much the whole process's live bytes changed inside them.
+};
+
+/// What the program said about its own course: steps, marks and ranges, tallied by name.
+class Timeline {
+ public:
+  void add(const trace::Event& event, std::uint64_t live_bytes);
+
+  /// A range that spans missing events cannot be measured.
+  void abandon_ranges() { open_.clear(); }
+
+  [[nodiscard]] std::uint64_t steps() const { return steps_; }
+  /// In the order they first occurred.
+  [[nodiscard]] const std::vector<MarkTally>& marks() const { return marks_; }
+  [[nodiscard]] const std::vector<RangeTally>& ranges() const { return ranges_; }
+
+ private:
+  struct OpenRange {
+    std::size_t tally = 0;
+    std::uint64_t time = 0;
+    std::uint64_t live_bytes = 0;
+  };
+
+  std::uint64_t steps_ = 0;
+  std::vector<MarkTally> marks_;
+  std::vector<RangeTally> ranges_;
+  std::unordered_map<StringId, std::size_t> mark_rows_;
+  std::unordered_map<StringId, std::size_t> range_rows_;
+  std::unordered_map<std::uint64_t, OpenRange> open_;
+};
+
+}  // namespace accelscope::memory

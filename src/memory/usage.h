@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+
+namespace accelscope::memory {
+
+struct Usage {
+  std::uint64_t blocks = 0;
+  std::uint64_t bytes = 0;
+
+  Usage& operator+=(const Usage& other) {
+    blocks += other.blocks;
+    bytes += other.bytes;
+    return *this;
+  }
+
+  Usage& operator-=(const Usage& other) {
+    blocks -= other.blocks;
+    bytes -= other.bytes;
+    return *this;
+  }
+
+  bool operator==(const Usage&) const = default;
+};
+
+struct PoolTotals {
+  std::uint64_t allocations = 0;
+  std::uint64_t frees = 0;
+  Usage live;
+};
+
+/// One sample of a process's resident size, and what the ledger held at that instant.
+struct ResidentAccount {
+  std::uint64_t time = 0;
+  std::uint64_t total = 0;
+  std::uint64_t file_backed = 0;
+  std::uint64_t recorded = 0;
+
+  /// A lower bound, since a recorded block is resident only where it has been touched.
+  [[nodiscard]] std::uint64_t unexplained() const {
+    return total > file_backed + recorded ? total - file_backed - recorded : 0;
+  }
+};
+
+}  // namespace accelscope::memory

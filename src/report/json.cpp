@@ -1,0 +1,188 @@
+#include "report/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+
+namespace accelscope::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using memory::ProcessSummary;
+
+constexpr int schema = 1;
+
+Json text(std::string_view value) { return valid_utf8(value); }
+Json text_or_null(std::string_view value) { return value.empty() ? Json() : text(value); }
+Json milliseconds(std::uint64_t nanoseconds) {
+  return static_cast<double>(nanoseconds / 1000) / 1000;
+}
+
+template <class Value, class Convert = std::identity>
+Json or_null(const std::optional<Value>& value, Convert convert = {}) {
+  return value ? Json(convert(*value)) : Json();
+}
+
+template <class Range, class Convert>
+Json list(const Range& values, Convert convert) {
+  Json array = Json::array();
+  for (const auto& value : values) array.push_back(convert(value));
+  return array;
+}
+
+Json frame_json(const Frame& frame) {
+  return {{"file", text_or_null(frame.file)},
+          {"line", frame.line == 0 ? Json() : Json(frame.line)},
+          {"function", text_or_null(frame.function)},
+          {"source", text_or_null(frame.source)},
+          {"language", frame.python ? "python" : "native"},
+          {"module", text_or_null(frame.module)},
+          {"offset", frame.python ? Json() : Json(frame.module_offset)}};
+}
+
+Json with_origin(Json object, const Origin& origin) {
+  object["where"] = or_null(origin.where, frame_json);
+  object["library"] = or_null(origin.library, frame_json);
+  object["operator"] = text_or_null(origin.operator_name);
+  object["stack"] = list(origin.stack, frame_json);
+  return object;
+}
+
+Json usage_json(const memory::Usage& usage) {
+  return {{"bytes", usage.bytes}, {"blocks", usage.blocks}};
+}
+
+Json line_json(const memory::Line& line) {
+  Json object = with_origin(usage_json(line.usage), line.origin);
+  object["parts"] = list(line.parts, [](const memory::Part& part) {
+    Json entry = usage_json(part.usage);
+    entry["library"] = or_null(part.library, frame_json);
+    entry["operator"] = text_or_null(part.operator_name);
+    return entry;
+  });
+  return object;
+}
+
+Json pool_json(const ProcessSummary& process, std::size_t index, const memory::PoolSummary& pool) {
+  return {{"pid", process.info.pid},
+          {"process", index},
+          {"pool", text(pool.name)},
+          {"device", pool.device},
+          {"allocations", pool.at_end.allocations},
+          {"frees", pool.at_end.frees},
+          {"peak_bytes", pool.peak.bytes},
+          {"peak_blocks", pool.peak.blocks},
+          {"peak_time_ms", milliseconds(pool.peak_time)},
+          {"live_blocks", pool.at_end.live.blocks},
+          {"live_bytes", pool.at_end.live.bytes},
+          {"unmatched_frees", pool.unmatched_frees},
+          {"left_by_libraries", or_null(pool.left_by_libraries, usage_json)},
+          {"peak_sites", list(pool.peak_lines, line_json)},
+          {"live_sites", list(pool.live_lines, line_json)}};
+}
+
+Json resident_json(const memory::ResidentAccount& account) {
+  return {{"time_ms", milliseconds(account.time)},
+          {"bytes", account.total},
+          {"file_backed_bytes", account.file_backed},
+          {"recorded_bytes", account.recorded},
+          {"unexplained_bytes", account.unexplained()}};
+}
+
+const char* ending_name(trace::Ending ending) {
+  if (ending == trace::Ending::running) return "running";
+  return ending == trace::Ending::killed ? "killed" : "exit";
+}
+
+Json component_json(const trace::Component& component) {
+  return {{"name", text(component.name)},
+          {"version", text_or_null(component.version)},
+          {"path", text_or_null(component.path)}};
+}
+
+Json mark_json(const memory::MarkSummary& mark) {
+  return {{"name", text(mark.name)},
+          {"count", mark.count},
+          {"last_time_ms", milliseconds(mark.last_time)},
+          {"last_live_bytes", mark.last_live_bytes}};
+}
+
+Json range_json(const memory::RangeSummary& range) {
+  return {{"name", text(range.name)},
+          {"count", range.count},
+          {"unfinished", range.unfinished},
+          {"total_ms", milliseconds(range.total_time)},
+          {"net_bytes", range.net_bytes}};
+}
+
+Json process_json(const ProcessSummary& process) {
+  const trace::ProcessInfo& info = process.info;
+  return {{"pid", info.pid},
+          {"name", text(info.name)},
+          {"ended", ending_name(info.ending)},
+          {"exit_status", or_null(info.exit_status)},
+          {"signal", or_null(process.signal)},
+          {"replaced_by_exec", info.ending == trace::Ending::exec},
+          {"parent_pid", info.parent_pid},
+          {"forked", info.forked},
+          {"paused", process.paused},
+          {"events", process.events},
+          {"peak_bytes", process.peak_bytes},
+          {"resident_peak", or_null(process.highest_resident, resident_json)},
+          {"resident_end", or_null(process.last_resident, resident_json)},
+          {"attached", list(info.components, component_json)},
+          {"steps", process.steps},
+          {"marks", list(process.marks, mark_json)},
+          {"ranges", list(process.ranges, range_json)}};
+}
+
+Json finding_json(const Finding* finding) {
+  Json object = with_origin({{"kind", name_of(finding->kind)},
+                             {"severity", name_of(finding->severity)},
+                             {"message", text(finding->message)},
+                             {"help", text(finding->help)},
+                             {"count", finding->count},
+                             {"bytes", or_null(finding->bytes)},
+                             {"pid", finding->pid},
+                             {"pool", text(finding->pool)},
+                             {"device", finding->device},
+                             {"kernel", nullptr}},
+                            finding->origin);
+  object["related"] = list(finding->related, [](const Related& related) {
+    return with_origin({{"role", related.role}}, related.origin);
+  });
+  object["holder"] = nullptr;
+  return object;
+}
+
+Json trace_json(const TraceSummary& trace) {
+  return {{"path", text(trace.path)},
+          {"program", text_or_null(trace.session.program)},
+          {"host_name", text_or_null(trace.session.host_name)},
+          {"exit_status", or_null(trace.session.exit_status)},
+          {"signal", or_null(trace.session.signal)},
+          {"memory_limit_bytes", or_null(trace.session.memory_limit)}};
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+  Json processes = Json::array();
+  Json pools = Json::array();
+  for (const ProcessSummary* process : report.processes()) {
+    for (const auto& pool : process->pools)
+      pools.push_back(pool_json(*process, processes.size(), pool));
+    processes.push_back(process_json(*process));
+  }
+  Json root{{"schema", schema},
+            {"complete", report.is_complete()},
+            {"notes", list(report.notes(), text)},
+            {"traces", list(report.traces, trace_json)}};
+  root["processes"] = std::move(processes);
+  root["pools"] = std::move(pools);
+  root["findings"] = list(report.findings(), finding_json);
+  root["serving"] = nullptr;
+  return root.dump(1) + '\n';
+}
+
+}  // namespace accelscope::report

@@ -1,0 +1,72 @@
+#include "report/report.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+
+namespace accelscope::report {
+
+std::string label(const trace::ProcessInfo& process) {
+  return fmt::format("{} (pid {})", process.name, process.pid);
+}
+
+bool Report::is_complete() const {
+  return std::ranges::all_of(traces,
+                             [](const TraceSummary& trace) { return trace.losses.empty(); });
+}
+
+std::vector<std::string> Report::notes() const {
+  std::vector<std::string> all;
+  for (const auto list : {&TraceSummary::losses, &TraceSummary::notes}) {
+    for (const TraceSummary& trace : traces) {
+      for (const std::string& note : trace.*list) {
+        all.push_back(traces.size() == 1 ? note : fmt::format("{}: {}", trace.path, note));
+      }
+    }
+  }
+  const auto everyone = processes();
+  std::vector<std::string_view> order;
+  std::map<std::string_view, std::vector<const trace::ProcessInfo*>> owners;
+  for (const memory::ProcessSummary* process : everyone) {
+    for (const std::string& note : process->info.notes) {
+      if (!owners.contains(note)) order.emplace_back(note);
+      owners[note].push_back(&process->info);
+    }
+  }
+  for (const std::string_view note : order) {
+    const auto& of = owners[note];
+    if (of.size() == everyone.size()) {
+      all.emplace_back(note);
+    } else {
+      const std::string others = of.size() == 1 ? "" : " and " + count_of(of.size() - 1, "other");
+      all.push_back(fmt::format("{}{}: {}", label(*of.front()), others, note));
+    }
+  }
+  return all;
+}
+
+std::vector<const memory::ProcessSummary*> Report::processes() const {
+  std::vector<const memory::ProcessSummary*> all;
+  for (const TraceSummary& trace : traces) {
+    for (const memory::ProcessSummary& process : trace.processes) all.push_back(&process);
+  }
+  return all;
+}
+
+std::vector<const Finding*> Report::findings() const {
+  std::vector<const Finding*> all;
+  for (const memory::ProcessSummary* process : processes()) {
+    for (const Finding& finding : process->findings) all.push_back(&finding);
+  }
+  // Errors stay in the order they occurred, since the first often causes the rest.
+  std::ranges::stable_sort(all, {}, [](const Finding* finding) {
+    const bool by_size = finding->severity != Severity::error;
+    return std::pair(finding->severity, by_size ? ~finding->bytes.value_or(0) : 0);
+  });
+  return all;
+}
+
+}  // namespace accelscope::report

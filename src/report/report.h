@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "memory/summary.h"
+#include "trace/session.h"
+
+namespace accelscope::report {
+
+/// All that was learned from one trace directory.
+struct TraceSummary {
+  std::string path;
+  trace::Session session;
+  bool still_recording = false;
+  std::vector<memory::ProcessSummary> processes;
+  /// Ways in which events were lost or damaged, each a whole sentence.
+  std::vector<std::string> losses;
+  /// Things that were never recorded.
+  std::vector<std::string> notes;
+};
+
+/// What every output format shows.
+struct Report {
+  std::vector<TraceSummary> traces;
+
+  [[nodiscard]] bool is_complete() const;
+
+  /// Losses first. A note that several processes share appears once.
+  [[nodiscard]] std::vector<std::string> notes() const;
+
+  [[nodiscard]] std::vector<const memory::ProcessSummary*> processes() const;
+
+  /// Most important first.
+  [[nodiscard]] std::vector<const Finding*> findings() const;
+};
+
+/// "python (pid 71)".
+std::string label(const trace::ProcessInfo& process);
+
+}  // namespace accelscope::report

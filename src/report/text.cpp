@@ -1,0 +1,200 @@
+#include "report/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "base/text.h"
+#include "report/text_sections.h"
+
+namespace accelscope::report {
+namespace {
+
+using memory::PoolSummary;
+using memory::ProcessSummary;
+
+/// The most that each section may show.
+struct Detail {
+  std::size_t findings;
+  PoolDetail main_pool;
+  PoolDetail second_pool;
+  std::size_t rows;  ///< Of each plain list: pools, processes, notes, marks.
+};
+
+constexpr std::size_t all = SIZE_MAX;
+constexpr Detail everything{all, {all, all, 10}, {all, all, 10}, all};
+
+/// Tried in turn until one fits.
+constexpr std::array<Detail, 9> details{{
+    {5, {8, 5, 3}, {3, 2, 1}, 6},
+    {4, {6, 4, 3}, {3, 2, 0}, 5},
+    {4, {5, 3, 3}, {2, 1, 0}, 4},
+    {3, {5, 3, 2}, {}, 4},
+    {3, {4, 2, 1}, {}, 3},
+    {2, {3, 2, 1}, {}, 3},
+    {2, {3, 1, 0}, {}, 2},
+    {1, {2, 1, 0}, {}, 1},
+    {1, {}, {}, 1},
+}};
+
+template <class Item>
+std::span<const Item> first(const std::vector<Item>& items, std::size_t most) {
+  return std::span(items).first(std::min(most, items.size()));
+}
+
+/// Tensors and the program's own pools say more than `host`, which has the interpreter's start-up.
+std::pair<bool, std::uint64_t> weight(const PoolSummary& pool) {
+  return {pool.name != "host", pool.peak.bytes};
+}
+
+std::vector<const PoolSummary*> ranked_pools(const ProcessSummary& process) {
+  std::vector<const PoolSummary*> pools;
+  pools.reserve(process.pools.size());
+  for (const PoolSummary& pool : process.pools) pools.push_back(&pool);
+  std::ranges::stable_sort(pools, std::greater(),
+                           [](const PoolSummary* pool) { return weight(*pool); });
+  return pools;
+}
+
+std::vector<const ProcessSummary*> ranked_processes(const Report& report) {
+  std::vector<const ProcessSummary*> processes = report.processes();
+  std::ranges::stable_sort(processes, std::greater(), [](const ProcessSummary* process) {
+    std::pair<bool, std::uint64_t> heaviest;
+    for (const PoolSummary& pool : process->pools) heaviest = std::max(heaviest, weight(pool));
+    return std::pair(heaviest, process->info.ending != trace::Ending::exec);
+  });
+  return processes;
+}
+
+class Writer {
+ public:
+  Writer(const Report& report, const TextOptions& options)
+      : report_(report),
+        options_(options),
+        places_(report.traces.empty() ? "" : report.traces[0].session.working_directory),
+        findings_(report.findings()),
+        processes_(ranked_processes(report)),
+        notes_(report.notes()) {}
+
+  [[nodiscard]] Page write(const Detail& detail) const {
+    Page page(options_.columns, options_.colour);
+    write_findings(page, detail);
+    const auto detailed = first(processes_, options_.everything ? all : 1);
+    for (const ProcessSummary* process : detailed) write_process(page, *process, detail);
+    page.gap();
+    write_other_processes(page, std::span(processes_).subspan(detailed.size()), detail);
+    write_notes(page, detail);
+    write_footer(page);
+    return page;
+  }
+
+ private:
+  void write_findings(Page& page, const Detail& detail) const {
+    const auto shown = first(findings_, detail.findings);
+    for (const Finding* finding : shown) {
+      page.gap();
+      const std::string context =
+          processes_.size() == 1 ? "" : fmt::format(" of pid {}", finding->pid);
+      write_finding(page, places_, *finding, context, options_.everything);
+    }
+    if (shown.size() < findings_.size()) {
+      page.clipped(
+          {{"and " + count_of(findings_.size() - shown.size(), "more finding"), Style::strong}});
+    }
+  }
+
+  void write_process(Page& page, const ProcessSummary& process, const Detail& detail) const {
+    page.gap();
+    page.clipped({{label(process.info) + " " + ending_words(process), Style::faint}});
+    const auto pools = ranked_pools(process);
+    const auto shown = first(pools, std::max<std::size_t>(detail.rows, 2));
+    for (std::size_t rank = 0; rank < shown.size(); ++rank) {
+      const PoolDetail later = rank == 1 || options_.everything ? detail.second_pool : PoolDetail{};
+      write_pool(page, places_, process, *shown[rank], rank == 0 ? detail.main_pool : later);
+    }
+    if (shown.size() < pools.size()) {
+      page.clipped({{"and " + count_of(pools.size() - shown.size(), "smaller pool")}});
+    }
+    const trace::Session& session = session_of(process);
+    if (pools.empty()) page.whole({{why_empty(process, session)}});
+    write_resident(page, process, session.memory_limit);
+    write_timeline(page, process, detail.rows);
+  }
+
+  static std::string why_empty(const ProcessSummary& process, const trace::Session& session) {
+    if (process.paused) return "no blocks: recording was paused";
+    if (session.host == trace::HostMode::all) return "no blocks were recorded";
+    return fmt::format("no tensors{} were recorded; --host all records every malloc",
+                       session.host == trace::HostMode::large ? " or blocks of 64 KiB" : "");
+  }
+
+  [[nodiscard]] const trace::Session& session_of(const ProcessSummary& process) const {
+    return std::ranges::find_if(report_.traces,
+                                [&](const TraceSummary& trace) {
+                                  return std::ranges::any_of(
+                                      trace.processes,
+                                      [&](const auto& each) { return &each == &process; });
+                                })
+        ->session;
+  }
+
+  static void write_other_processes(Page& page, std::span<const ProcessSummary* const> others,
+                                    const Detail& detail) {
+    const auto shown = others.first(others.size() <= detail.rows ? others.size() : detail.rows - 1);
+    for (const ProcessSummary* process : shown) {
+      std::string peaks;
+      for (const PoolSummary* pool : ranked_pools(*process)) {
+        peaks += fmt::format("{} {} {}", peaks.empty() ? "; peak" : ",",
+                             pool_label(pool->name, pool->device), format_bytes(pool->peak.bytes));
+      }
+      page.clipped({{label(process->info) + " " + ending_words(*process) + peaks}});
+    }
+    if (shown.size() < others.size()) {
+      page.clipped({{"and " + count_of(others.size() - shown.size(), "other process")}});
+    }
+  }
+
+  void write_notes(Page& page, const Detail& detail) const {
+    const auto shown = first(notes_, notes_.size() - 1 <= detail.rows ? all : detail.rows);
+    for (const std::string& note : shown) page.whole({{"note: ", Style::warning}, {note}});
+    if (shown.size() < notes_.size()) {
+      page.clipped({{"and " + count_of(notes_.size() - shown.size(), "more note")}});
+    }
+  }
+
+  void write_footer(Page& page) const {
+    std::uint64_t events = 0;
+    for (const ProcessSummary* process : processes_) events += process->events;
+    const std::string verdict =
+        findings_.empty() ? "no findings" : count_of(findings_.size(), "finding");
+    const bool one = report_.traces.size() == 1;
+    const std::string more = options_.everything ? ""
+                                                 : "; more: accelscope report --all " +
+                                                       (one ? report_.traces[0].path : "...");
+    page.whole({{report_.is_complete() ? "" : "incomplete trace: ", Style::error},
+                {fmt::format("{} in {}{}", verdict, count_of(events, "event"), more)}});
+  }
+
+  const Report& report_;
+  const TextOptions& options_;
+  Places places_;
+  std::vector<const Finding*> findings_;
+  std::vector<const ProcessSummary*> processes_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace
+
+std::string to_text(const Report& report, const TextOptions& options) {
+  const Writer writer(report, options);
+  if (options.everything) return writer.write(everything).text();
+  for (const Detail& detail : details) {
+    // The shell's prompt takes the last row.
+    if (const Page page = writer.write(detail); page.rows() < options.rows) return page.text();
+  }
+  return writer.write(details.back()).text();
+}
+
+}  // namespace accelscope::report

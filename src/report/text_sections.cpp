@@ -1,0 +1,212 @@
+#include "report/text_sections.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "base/text.h"
+
+namespace accelscope::report {
+namespace {
+
+using memory::Line;
+using memory::Usage;
+
+constexpr std::size_t max_position_column = 32;
+
+std::string seconds(std::uint64_t nanoseconds) {
+  return fmt::format("{:.2f} s", static_cast<double>(nanoseconds) / 1e9);
+}
+
+std::string describe(const Usage& usage) {
+  if (usage.blocks == 0) return "nothing";
+  return fmt::format("{} in {}", format_bytes(usage.bytes), count_of(usage.blocks, "block"));
+}
+
+/// The size and share that start a row.
+std::string amount(std::uint64_t bytes, std::uint64_t total) {
+  const double share =
+      total == 0 ? 0 : 100 * static_cast<double>(bytes) / static_cast<double>(total);
+  const std::string percent = bytes != 0 && share < 0.5 ? "<1" : fmt::format("{:.0f}", share);
+  return fmt::format("{:>12} {:>3}%  ", format_bytes(bytes), percent);
+}
+
+void write_stack(Page& page, const Places& places, const Origin& origin) {
+  for (const Frame& frame : origin.stack) {
+    page.whole({{"      " + places.position_and_function(frame), Style::faint}});
+  }
+}
+
+void write_parts(Page& page, const Places& places, const Line& line, std::size_t most,
+                 std::size_t indent) {
+  // Without a line of the user's, the row already shows the library's frame.
+  const bool with_library = line.origin.where.has_value();
+  for (const memory::Part& part : std::span(line.parts).first(std::min(most, line.parts.size()))) {
+    const std::string route =
+        places.route(part.operator_name, with_library ? part.library : std::nullopt);
+    if (route.empty()) continue;
+    const std::string size = line.parts.size() == 1 ? "" : format_bytes(part.usage.bytes) + " ";
+    page.clipped({{std::string(indent + 2, ' ')}, {size + route, Style::faint}});
+  }
+}
+
+void write_lines(Page& page, const Places& places, std::span<const Line> lines, std::uint64_t total,
+                 std::size_t most, std::size_t parts) {
+  if (most == 0) return;
+  // Counting one more line would take the row that showing it does.
+  const auto shown =
+      lines.first(lines.size() - 1 <= most ? lines.size() : std::min(most, lines.size()));
+  std::size_t column = 0;
+  for (const Line& line : shown) {
+    const std::size_t width = character_count(printable(places.position(line.origin)));
+    if (width <= max_position_column) column = std::max(column, width);
+  }
+  std::uint64_t rest = total;
+  for (const Line& line : shown) {
+    rest -= line.usage.bytes;
+    const std::string start = amount(line.usage.bytes, total);
+    const std::string source = line.origin.where ? line.origin.where->source : "";
+    page.clipped(
+        {{start},
+         {fmt::format("{:{}}", printable(places.position(line.origin)), column), Style::strong},
+         {"  " + source}});
+    // One line such as `trainer.train()` may hold nearly everything, and then needs breaking down.
+    const bool dominant = line.usage.bytes > total / 2;
+    write_parts(page, places, line, dominant || parts > 3 ? parts : std::min<std::size_t>(parts, 1),
+                start.size());
+  }
+  if (shown.size() < lines.size()) {
+    page.clipped({{amount(rest, total) + count_of(lines.size() - shown.size(), "other line")}});
+  }
+}
+
+std::string_view end_words(const memory::ProcessSummary& process) {
+  if (process.paused) return "live when recording stopped";
+  if (process.info.ending == trace::Ending::running) return "live now";
+  return process.info.ending == trace::Ending::killed ? "live when killed" : "live at the end";
+}
+
+std::string signal_name(int number) {
+  constexpr std::array names{"HUP",  "INT",  "QUIT", "ILL",  "TRAP", "ABRT", "BUS", "FPE",
+                             "KILL", "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM"};
+  const auto index = static_cast<std::size_t>(number) - 1;
+  return index < names.size() ? fmt::format("SIG{}", names.at(index))
+                              : fmt::format("signal {}", number);
+}
+
+}  // namespace
+
+std::string pool_label(std::string_view name, std::int32_t device) {
+  return device == 0 ? std::string(name) : fmt::format("{}:{}", name, device);
+}
+
+std::string ending_words(const memory::ProcessSummary& process) {
+  switch (process.info.ending) {
+    case trace::Ending::running:
+      return "is running";
+    case trace::Ending::exec:
+      return "called exec";
+    case trace::Ending::killed:
+      return process.signal ? "was killed by " + signal_name(*process.signal) : "was killed";
+    case trace::Ending::exit:
+      break;
+  }
+  const std::int32_t status = process.info.exit_status.value_or(0);
+  return status == 0 ? "exited" : fmt::format("exited with status {}", status);
+}
+
+void write_finding(Page& page, const Places& places, const Finding& finding,
+                   std::string_view context, bool with_stacks) {
+  const Origin& origin = finding.origin;
+  page.whole({{places.position(origin) + ": ", Style::strong},
+              {fmt::format("{}: ", name_of(finding.severity)),
+               finding.severity == Severity::error ? Style::error : Style::warning},
+              {finding.message, Style::strong},
+              {fmt::format(" [{}]", name_of(finding.kind))}});
+  if (origin.where && !origin.where->source.empty()) {
+    page.clipped(
+        {{fmt::format("{:>6} | ", origin.where->line), Style::faint}, {origin.where->source}});
+  }
+  const bool repeated = finding.kind != FindingKind::leak && finding.count > 1;
+  const std::string route =
+      places.route(origin.operator_name, origin.where ? origin.library : std::nullopt);
+  page.clipped({{fmt::format(
+      "  {}in pool {}{}{}{}", repeated ? count_of(finding.count, "time") + " " : "",
+      pool_label(finding.pool, finding.device), context, route.empty() ? "" : ", ", route)}});
+  if (with_stacks) write_stack(page, places, origin);
+  for (const auto& [role, other] : finding.related) {
+    page.clipped({{fmt::format("  {} at ", role == "freed" ? "first freed" : role)},
+                  {places.position(other), Style::strong},
+                  {other.where ? "  " + other.where->source : ""}});
+    if (with_stacks) write_stack(page, places, other);
+  }
+  page.whole({{"help: ", Style::strong}, {finding.help}});
+}
+
+void write_pool(Page& page, const Places& places, const memory::ProcessSummary& process,
+                const memory::PoolSummary& pool, const PoolDetail& detail) {
+  const std::string name = pool_label(pool.name, pool.device);
+  if (detail.peak_lines == 0) {
+    page.clipped({{name + " peak: ", Style::strong},
+                  {fmt::format("{}; {}: {}", describe(pool.peak), end_words(process),
+                               describe(pool.at_end.live))}});
+    return;
+  }
+  page.clipped(
+      {{fmt::format("{} peak: {}", name, format_bytes(pool.peak.bytes)), Style::strong},
+       {fmt::format(" in {} at {}; {} in all", count_of(pool.peak.blocks, "block"),
+                    seconds(pool.peak_time), count_of(pool.at_end.allocations, "allocation"))}});
+  write_lines(page, places, pool.peak_lines, pool.peak.bytes, detail.peak_lines, detail.parts);
+  page.clipped({{fmt::format("{} {}: ", name, end_words(process)), Style::strong},
+                {describe(pool.at_end.live)}});
+  write_lines(page, places, pool.live_lines, pool.at_end.live.bytes, detail.live_lines,
+              detail.parts);
+  if (pool.left_by_libraries && pool.left_by_libraries->blocks != 0) {
+    page.clipped({{fmt::format("  libraries left {} unreachable, not counted as leaks",
+                               describe(*pool.left_by_libraries))}});
+  }
+}
+
+void write_resident(Page& page, const memory::ProcessSummary& process,
+                    std::optional<std::uint64_t> limit) {
+  if (!process.highest_resident) return;
+  const memory::ResidentAccount& account = *process.highest_resident;
+  const std::uint64_t anonymous = account.total - std::min(account.total, account.file_backed);
+  const std::string rest =
+      account.recorded > anonymous
+          ? fmt::format("the rest under the {} recorded", format_bytes(account.recorded))
+          : fmt::format("{} recorded, {} unexplained", format_bytes(account.recorded),
+                        format_bytes(account.unexplained()));
+  page.whole({{"resident: ", Style::strong},
+              {fmt::format("{}{}: {} files, {}", format_bytes(account.total),
+                           limit ? fmt::format(" of a {} limit", format_bytes(*limit)) : "",
+                           format_bytes(account.file_backed), rest)}});
+}
+
+void write_timeline(Page& page, const memory::ProcessSummary& process, std::size_t most) {
+  std::vector<std::string> rows;
+  if (process.steps != 0) rows.push_back(count_of(process.steps, "step"));
+  for (const memory::RangeSummary& range : process.ranges) {
+    const auto change = static_cast<std::uint64_t>(range.net_bytes);
+    rows.push_back(
+        fmt::format("range {}: {}, {}, {}{}{}", range.name, count_of(range.count, "time"),
+                    seconds(range.total_time), range.net_bytes < 0 ? "-" : "+",
+                    format_bytes(range.net_bytes < 0 ? 0 - change : change),
+                    range.unfinished == 0 ? "" : fmt::format("; {} unfinished", range.unfinished)));
+  }
+  for (const memory::MarkSummary& mark : process.marks) {
+    rows.push_back(fmt::format("mark {}: {}, last at {} with {} live", mark.name,
+                               count_of(mark.count, "time"), seconds(mark.last_time),
+                               format_bytes(mark.last_live_bytes)));
+  }
+  if (rows.size() - 1 > most && !rows.empty()) {
+    const std::size_t left_out = rows.size() - most;
+    rows.resize(most);
+    rows.push_back(fmt::format("{} more rows of steps, ranges and marks", left_out));
+  }
+  for (const std::string& row : rows) page.clipped({{row}});
+}
+
+}  // namespace accelscope::report

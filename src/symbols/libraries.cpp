@@ -1,0 +1,56 @@
+#include "symbols/libraries.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace accelscope::symbols {
+namespace {
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+bool is_installed(std::string_view path) {
+  constexpr std::array parts{"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3",
+                             "/torchinductor_"};
+  constexpr std::array system{"/lib",
+                              "/lib64",
+                              "/bin",
+                              "/sbin",
+                              "/usr/lib",
+                              "/usr/lib64",
+                              "/usr/libexec",
+                              "/usr/bin",
+                              "/usr/sbin",
+                              "/usr/include",
+                              "/usr/local/lib",
+                              "/usr/local/include",
+                              "/usr/local/cuda",
+                              "/usr/local/Ascend"};
+  return std::ranges::any_of(parts, [&](const char* part) { return contains(path, part); }) ||
+         std::ranges::any_of(system, [&](const char* folder) { return is_under(path, folder); });
+}
+
+}  // namespace
+
+bool is_library_source(std::string_view file) {
+  return is_installed(file) || file.starts_with("<frozen ") || contains(file, "/include/c++/") ||
+         file.ends_with("/accelscope/accelscope.h") ||
+         file.ends_with("/accelscope/accelscope.hpp") || file.ends_with("/accelscope/__init__.py");
+}
+
+bool is_library_module(std::string_view module, std::string_view interpreter) {
+  const std::string_view name = base_name(module);
+  if (!module.starts_with('/') || is_installed(module) || module == interpreter ||
+      name.starts_with("libc10") || name.starts_with("libtorch") || name.starts_with("python3") ||
+      contains(module, "/accelscope/_native.")) {
+    return true;
+  }
+  std::error_code error;
+  return std::filesystem::exists(Path(module).parent_path().parent_path() / "conda-meta", error);
+}
+
+}  // namespace accelscope::symbols

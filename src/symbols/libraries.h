@@ -1,0 +1,15 @@
+#pragma once
+
+// Which code is not the user's own.
+
+#include <string_view>
+
+namespace accelscope::symbols {
+
+/// Installed packages, the standard libraries, system headers, and code that PyTorch generates.
+bool is_library_source(std::string_view file);
+
+/// `interpreter` is the path of the process's Python executable or library, if it has one.
+bool is_library_module(std::string_view module, std::string_view interpreter);
+
+}  // namespace accelscope::symbols

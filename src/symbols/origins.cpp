@@ -1,0 +1,110 @@
+#include "symbols/origins.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+
+namespace accelscope::symbols {
+namespace {
+
+using trace::FrameKind;
+using trace::FrameRow;
+
+/// How well a frame answers "which line of mine?". A better one is kept over one further in.
+enum class Claim : std::uint8_t {
+  none,
+  no_line,  ///< Such as `_start`, or a program built without -g.
+  no_file,  ///< `<string>`: the user's `python -c`, but also what dataclasses generate.
+  line,
+};
+
+Claim claim_of(const FrameRow& frame, const trace::Catalog& catalog,
+               const std::vector<std::string>& own_paths) {
+  const std::string& file = catalog.text(frame.file);
+  const bool named = std::ranges::any_of(own_paths, [&](const std::string& own) {
+    return is_under(file, own) || is_under(catalog.modules[frame.module].path, own);
+  });
+  if (frame.kind == FrameKind::operation || (frame.library && !named)) return Claim::none;
+  if (catalog.text(frame.function) == "_start") return Claim::none;
+  if (file.starts_with('<')) return Claim::no_file;
+  return frame.line == 0 ? Claim::no_line : Claim::line;
+}
+
+}  // namespace
+
+Origins::Origins(const trace::Catalog& catalog, const std::vector<std::string>& own_paths)
+    : catalog_(catalog), outlines_(catalog.stacks.size()) {
+  // Of a frame and those it is inlined into, the one with the best claim. They are later rows.
+  std::vector<std::pair<FrameId, Claim>> best(catalog.frames.size());
+  for (std::size_t index = best.size() - 1; index != 0; --index) {
+    const FrameRow& frame = catalog.frames[index];
+    const Claim claim = claim_of(frame, catalog, own_paths);
+    best[index] = best[row(frame.inlined_into)];
+    if (claim != Claim::none && claim >= best[index].second) {
+      best[index] = {static_cast<FrameId>(index), claim};
+    }
+  }
+
+  std::vector<Claim> claims(outlines_.size());
+  for (std::size_t index = 1; index < outlines_.size(); ++index) {
+    const auto [parent, id] = catalog.stacks[index];
+    const FrameRow& frame = catalog.frame(id);
+    Outline& outline = outlines_[index] = outlines_[row(parent)];
+    claims[index] = claims[row(parent)];
+    if (frame.kind == FrameKind::operation) {
+      outline.operator_name = frame.function;
+      continue;
+    }
+    const FrameId caller = std::exchange(outline.innermost, id);
+    outline.importing =
+        outline.importing || catalog.text(frame.file).starts_with("<frozen importlib");
+    const auto [own, claim] = best[row(id)];
+    // Code without a file is the user's only until a library has been entered.
+    const bool generated = claim == Claim::no_file && caller != outline.own;
+    if (claim != Claim::none && claim >= claims[index] && !(generated && claims[index] == claim)) {
+      outline.own = own;
+      outline.importing = false;
+      claims[index] = claim;
+    }
+  }
+}
+
+Origins::LineKey Origins::key(FrameId frame) const {
+  const FrameRow& entry = catalog_.frame(frame);
+  if (entry.line != 0) return {entry.file, entry.line, entry.function, 0, 0};
+  return {entry.file, 0, entry.function, entry.module,
+          entry.function == StringId::none ? entry.offset : 0};
+}
+
+Origins::LineKey Origins::key(StackId stack) const {
+  const Outline& found = outline(stack);
+  return key(found.own != FrameId::none ? found.own : found.innermost);
+}
+
+Frame Origins::describe(FrameId id) const {
+  const FrameRow& frame = catalog_.frame(id);
+  return {.python = frame.kind == FrameKind::python,
+          .function = catalog_.text(frame.function),
+          .file = catalog_.text(frame.file),
+          .line = frame.line,
+          .source = catalog_.text(frame.source),
+          .module = catalog_.modules[frame.module].path,
+          .module_offset = frame.offset};
+}
+
+Origin Origins::describe(StackId stack, bool with_stack) const {
+  const Outline& found = outline(stack);
+  Origin origin{.operator_name = catalog_.text(found.operator_name)};
+  if (found.own != FrameId::none) origin.where = describe(found.own);
+  if (found.innermost != found.own) origin.library = describe(found.innermost);
+  for (; with_stack && stack != StackId::none; stack = catalog_.stack(stack).parent) {
+    FrameId id = catalog_.stack(stack).frame;
+    for (; id != FrameId::none; id = catalog_.frame(id).inlined_into) {
+      if (catalog_.frame(id).kind != FrameKind::operation) origin.stack.push_back(describe(id));
+    }
+  }
+  return origin;
+}
+
+}  // namespace accelscope::symbols

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "base/finding.h"
+#include "trace/catalog.h"
+
+namespace accelscope::symbols {
+
+/// Reads a symbolised catalog's stacks as a user would: by their own line.
+class Origins {
+ public:
+  /// Equal for frames that a user would call the same line.
+  using LineKey = std::tuple<StringId, std::uint32_t, StringId, std::uint32_t, std::uint64_t>;
+
+  struct Outline {
+    FrameId own = FrameId::none;        ///< The innermost frame of the user's.
+    FrameId innermost = FrameId::none;  ///< Not counting an operator.
+    StringId operator_name = StringId::none;
+    bool importing = false;  ///< Python is loading a library's module.
+  };
+
+  /// Code under `own_paths` is the user's, wherever it is installed.
+  Origins(const trace::Catalog& catalog, const std::vector<std::string>& own_paths);
+
+  [[nodiscard]] const Outline& outline(StackId stack) const {
+    return outlines_[row(stack) < outlines_.size() ? row(stack) : 0];
+  }
+
+  [[nodiscard]] LineKey key(FrameId frame) const;
+
+  /// The user's line, or else the innermost.
+  [[nodiscard]] LineKey key(StackId stack) const;
+
+  [[nodiscard]] Origin describe(StackId stack, bool with_stack = true) const;
+  [[nodiscard]] const trace::Catalog& catalog() const { return catalog_; }
+
+ private:
+  [[nodiscard]] Frame describe(FrameId id) const;
+
+  const trace::Catalog& catalog_;
+  std::vector<Outline> outlines_;
+};
+
+}  // namespace accelscope::symbols
