@@ -12,7 +12,6 @@ file(GLOB core_sources CONFIGURE_DEPENDS
   src/base/*.cpp src/trace/*.cpp src/symbols/*.cpp src/memory/*.cpp src/report/*.cpp src/cli/*.cpp)
 list(REMOVE_ITEM core_sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
 add_library(accelscope_core STATIC ${core_sources})
-target_compile_definitions(accelscope_core PUBLIC FMT_HEADER_ONLY)
 target_link_libraries(accelscope_core
   PUBLIC accelscope_options accelscope_checked
   PRIVATE ${command_libraries} ${CMAKE_DL_LIBS})

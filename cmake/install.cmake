@@ -1,0 +1,17 @@
+# A wheel lays its files out below the environment as `cmake --install` does below its prefix. The
+# command is then the program itself, with no Python in front to change its signals or environment.
+if(SKBUILD)
+  set(command_destination ${SKBUILD_SCRIPTS_DIR})
+  set(root ${SKBUILD_DATA_DIR}/)
+  install(TARGETS accelscope_python LIBRARY DESTINATION accelscope)
+else()
+  set(command_destination bin)
+  set(root "")
+endif()
+
+if(TARGET accelscope_command)
+  install(TARGETS accelscope_command RUNTIME DESTINATION ${command_destination})
+endif()
+install(TARGETS accelscope_recorder LIBRARY DESTINATION ${root}${recorder_directory})
+install(DIRECTORY include/accelscope DESTINATION ${root}include)
+install(FILES cmake/accelscope-config.cmake DESTINATION ${root}lib/cmake/accelscope)

@@ -18,7 +18,7 @@ target_link_libraries(accelscope_recorder PRIVATE accelscope_options pthread)
 # which needs unwind tables but no runtime.
 target_compile_options(accelscope_recorder PRIVATE
   -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
-  -fno-builtin-malloc -fno-builtin-free -fno-plt -U_GLIBCXX_ASSERTIONS)
+  -fno-builtin-malloc -fno-builtin-free -fno-plt -fno-tree-slp-vectorize -U_GLIBCXX_ASSERTIONS)
 file(WRITE ${PROJECT_BINARY_DIR}/recorder.map
   "{ local: _ZNSt*; _ZNKSt*; _ZSt*; _ZZNSt*; _ZN9__gnu_cxx*; };\n")
 target_link_options(accelscope_recorder PRIVATE

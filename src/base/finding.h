@@ -23,7 +23,7 @@ struct Frame {
 /// Where something happened.
 struct Origin {
   std::optional<Frame> where;    ///< The innermost frame of the user's own code.
-  std::optional<Frame> library;  ///< The innermost frame, when that is not the user's.
+  std::optional<Frame> library;  ///< The innermost frame of a library below it.
   std::string operator_name;
   std::vector<Frame> stack;  ///< Innermost first.
 };

@@ -1,11 +1,11 @@
 #include "cli/commands.h"
 
-#include <fmt/chrono.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <ctime>
 
 #include "base/text.h"
 #include "cli/analyse.h"
@@ -69,8 +69,10 @@ Result<> check_output(const Path& file, const Path& trace_directory) {
 }
 
 Path default_directory() {
-  return fmt::format("accelscope-{:%Y%m%d-%H%M%S}-{}", fmt::localtime(std::time(nullptr)),
-                     getpid());
+  const std::time_t now = std::time(nullptr);
+  std::array<char, 32> stamp{};
+  std::ignore = std::strftime(stamp.data(), stamp.size(), "%Y%m%d-%H%M%S", std::localtime(&now));
+  return fmt::format("accelscope-{}-{}", stamp.data(), getpid());
 }
 
 // All that a signal handler needs, ready made.

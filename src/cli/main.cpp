@@ -1,7 +1,5 @@
 #include <CLI/CLI.hpp>
 
-#include <fmt/ranges.h>
-
 #include <map>
 
 #include "base/finding.h"
@@ -53,7 +51,7 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
   command.add_option("--fail-on", options.fail_on)
       ->description(
           fmt::format("Exit with 1 on findings of these kinds, or this severity or worse:\n{}",
-                      fmt::join(names, ", ")))
+                      CLI::detail::join(names, ", ")))
       ->type_name("KIND|SEVERITY,...")
       ->delimiter(',')
       ->allow_extra_args(false)

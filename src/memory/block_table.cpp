@@ -11,13 +11,13 @@ Block& BlockTable::place_by_search(Address address, std::uint64_t size,
     forget_old_frees();
   }
   const auto remove = [&](absl::btree_set<Address>::iterator position) {
-    const auto entry = blocks_.find(*position);
-    if (entry->second.is_live()) {
-      evicted.emplace_back(*entry);
+    PlacedBlock* entry = blocks_.find(*position);
+    if (entry->block.is_live()) {
+      evicted.push_back(*entry);
     } else {
       --freed_count_;
     }
-    blocks_.erase(entry);
+    blocks_.erase(*entry);
     return order_.erase(position);
   };
 
@@ -35,7 +35,7 @@ Block& BlockTable::place_by_search(Address address, std::uint64_t size,
   while (next != order_.end() && *next - address < span) next = remove(next);
   const Address limit = next == order_.end() ? std::numeric_limits<Address>::max() : *next;
   order_.insert(next, address);
-  Block& block = blocks_[address];
+  Block& block = blocks_.insert(address).block;
   block.clearance = std::max(limit - address, span);
   return block;
 }
@@ -43,33 +43,33 @@ Block& BlockTable::place_by_search(Address address, std::uint64_t size,
 void BlockTable::forget_old_frees() {
   absl::btree_set<Address> kept;
   for (const Address address : order_) {
-    const auto entry = blocks_.find(address);
-    if (entry->second.is_live() || free_number_ - entry->second.free_number < remembered_frees) {
+    PlacedBlock* entry = blocks_.find(address);
+    if (entry->block.is_live() || free_number_ - entry->block.free_number < remembered_frees) {
       kept.insert(kept.end(), address);
     } else {
-      blocks_.erase(entry);
+      blocks_.erase(*entry);
       --freed_count_;
     }
   }
   order_ = std::move(kept);
 }
 
-const std::pair<const Address, Block>* BlockTable::containing(Address address) const {
+const PlacedBlock* BlockTable::containing(Address address) const {
   const auto after = order_.upper_bound(address);
   if (after == order_.begin()) return nullptr;
   const auto& entry = *blocks_.find(*std::prev(after));
-  return address - entry.first < entry.second.span() ? &entry : nullptr;
+  return address - entry.address < entry.block.span() ? &entry : nullptr;
 }
 
 std::vector<PlacedBlock> BlockTable::take_mappings(Address address, std::uint64_t size) {
   std::vector<PlacedBlock> taken;
   const auto* first = containing(address);
-  auto position = order_.lower_bound(first != nullptr ? first->first : address);
+  auto position = order_.lower_bound(first != nullptr ? first->address : address);
   while (position != order_.end() && (*position <= address || *position - address < size)) {
-    const auto entry = blocks_.find(*position);
-    if (entry->second.state == Block::State::mapping) {
-      taken.emplace_back(*entry);
-      blocks_.erase(entry);
+    PlacedBlock* entry = blocks_.find(*position);
+    if (entry->block.state == Block::State::mapping) {
+      taken.push_back(*entry);
+      blocks_.erase(*entry);
       position = order_.erase(position);
     } else {
       ++position;
@@ -82,7 +82,7 @@ std::vector<PlacedBlock> BlockTable::live_blocks() const {
   std::vector<PlacedBlock> live;
   for (const Address address : order_) {
     const auto& entry = *blocks_.find(address);
-    if (entry.second.is_live()) live.emplace_back(entry);
+    if (entry.block.is_live()) live.push_back(entry);
   }
   return live;
 }

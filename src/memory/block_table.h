@@ -1,13 +1,12 @@
 #pragma once
 
 #include <absl/container/btree_set.h>
-#include <boost/unordered/unordered_flat_map.hpp>
 
+#include <algorithm>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
-#include "base/ids.h"
+#include "memory/address_map.h"
 
 namespace accelscope::memory {
 
@@ -28,7 +27,10 @@ struct Block {
   [[nodiscard]] std::uint64_t span() const { return std::max<std::uint64_t>(size, 1); }
 };
 
-using PlacedBlock = std::pair<Address, Block>;
+struct PlacedBlock {
+  Address address = 0;
+  Block block;
+};
 
 /// The blocks of one pool, live and lately freed. No two live blocks overlap.
 ///
@@ -41,9 +43,11 @@ class BlockTable {
   static constexpr std::uint32_t remembered_frees = 1U << 16U;
 
   [[nodiscard]] Block* find(Address address) {
-    const auto found = blocks_.find(address);
-    return found == blocks_.end() ? nullptr : &found->second;
+    PlacedBlock* entry = blocks_.find(address);
+    return entry == nullptr ? nullptr : &entry->block;
   }
+
+  void prefetch(Address address) const { blocks_.prefetch(address); }
 
   /// Makes a live entry of `size` bytes, which must not wrap around the address space. The live
   /// blocks in its way are removed and appended to `evicted`.
@@ -67,7 +71,7 @@ class BlockTable {
   }
 
   /// The entry, live or freed, that has a byte at `address`; or null.
-  [[nodiscard]] const std::pair<const Address, Block>* containing(Address address) const;
+  [[nodiscard]] const PlacedBlock* containing(Address address) const;
 
   /// Removes and returns the mappings that have a byte in the range.
   std::vector<PlacedBlock> take_mappings(Address address, std::uint64_t size);
@@ -82,7 +86,7 @@ class BlockTable {
   Block& place_by_search(Address address, std::uint64_t size, std::vector<PlacedBlock>& evicted);
   void forget_old_frees();
 
-  boost::unordered_flat_map<Address, Block> blocks_;
+  AddressMap<PlacedBlock> blocks_;
   absl::btree_set<Address> order_;
   std::size_t freed_count_ = 0;
   std::uint32_t free_number_ = 0;

@@ -1,6 +1,6 @@
 #include "memory/findings.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -107,7 +107,7 @@ PoolFindings find_in(const Ledger::Pool& pool, const trace::ProcessInfo& process
     (mapped_directly ? users : found.left_by_libraries) += unreachable.mappings;
     if (users.blocks != 0 && process.ending == trace::Ending::exit) leaks.push_back({stack, users});
   }
-  for (Line& line : group_by_line(std::move(leaks), origins)) {
+  for (Line& line : group_by_line(leaks, origins)) {
     found.findings.push_back(describe_leak(std::move(line)));
   }
 

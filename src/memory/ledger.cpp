@@ -40,7 +40,17 @@ std::vector<const Ledger::Pool*> Ledger::pools() const { return {pools_.begin(),
 
 void Ledger::apply(std::span<const Event> events) {
   event_count_ += events.size();
+  // With many blocks live, nearly every event misses the cache. The busiest pool is fetched ahead.
+  constexpr std::ptrdiff_t lead = 12;
+  const auto largest = std::ranges::max_element(
+      pools_, {}, [](const Pool* each) { return each->ledger.table().entry_count(); });
+  const BlockTable* crowded =
+      largest != pools_.end() && (*largest)->ledger.table().entry_count() > 8192
+          ? &(*largest)->ledger.table()
+          : nullptr;
   for (const Event& event : events) {
+    if (crowded != nullptr && events.data() + events.size() - &event > lead)
+      crowded->prefetch((&event)[lead].address);
     if (event.kind == EventKind::free) {
       pool(event.pool).ledger.free(event);
       continue;
@@ -120,8 +130,8 @@ void Ledger::sample(const Event& event) {
 void Ledger::mark_unreachable(const Event& event) {
   Pool& owner = pool(event.pool);
   const auto* entry = owner.ledger.table().containing(event.address);
-  if (entry == nullptr || !entry->second.is_live()) return;
-  const Block& block = entry->second;
+  if (entry == nullptr || !entry->block.is_live()) return;
+  const Block& block = entry->block;
   Unreachable& site = owner.unreachable[owner.ledger.stack_of(block)];
   (block.state == Block::State::mapping ? site.mappings : site.blocks) += {1, block.size};
 }

@@ -1,5 +1,7 @@
 #include "memory/lines.h"
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <algorithm>
 #include <map>
 
@@ -12,15 +14,38 @@ void sort_largest_first(std::vector<Item>& items) {
                            [](const Item& item) { return item.usage.bytes; });
 }
 
+/// Hundreds of thousands of stacks have a few thousand outlines. The largest stands for each.
+std::vector<SiteUsage> merge_alike(std::span<const SiteUsage> sites,
+                                   const symbols::Origins& origins) {
+  struct Group {
+    std::size_t row;
+    std::uint64_t largest;
+  };
+  std::vector<SiteUsage> merged;
+  boost::unordered_flat_map<std::tuple<FrameId, FrameId, StringId>, Group> groups;
+  for (const SiteUsage& site : sites) {
+    const auto& outline = origins.outline(site.stack);
+    const auto [entry, added] = groups.try_emplace(
+        {outline.own, outline.library, outline.operator_name}, Group{merged.size(), 0});
+    if (added) merged.push_back({site.stack, {}});
+    Group& group = entry->second;
+    merged[group.row].usage += site.usage;
+    if (site.usage.bytes > group.largest) merged[group.row].stack = site.stack;
+    group.largest = std::max(group.largest, site.usage.bytes);
+  }
+  sort_largest_first(merged);
+  return merged;
+}
+
 }  // namespace
 
-std::vector<Line> group_by_line(std::vector<SiteUsage> sites, const symbols::Origins& origins) {
+std::vector<Line> group_by_line(std::span<const SiteUsage> sites, const symbols::Origins& origins) {
   using LineKey = symbols::Origins::LineKey;
-  sort_largest_first(sites);
+  const std::vector<SiteUsage> merged = merge_alike(sites, origins);
   std::vector<Line> lines;
   std::map<LineKey, std::size_t> line_rows;
   std::map<std::tuple<std::size_t, LineKey, StringId>, std::size_t> part_rows;
-  for (const auto& [stack, usage] : sites) {
+  for (const auto& [stack, usage] : merged) {
     const auto [line_row, new_line] = line_rows.try_emplace(origins.key(stack), lines.size());
     if (new_line) lines.push_back({.origin = origins.describe(stack)});
     Line& line = lines[line_row->second];
@@ -28,8 +53,7 @@ std::vector<Line> group_by_line(std::vector<SiteUsage> sites, const symbols::Ori
 
     const auto& outline = origins.outline(stack);
     const auto [part_row, new_part] = part_rows.try_emplace(
-        {line_row->second, origins.key(outline.innermost), outline.operator_name},
-        line.parts.size());
+        {line_row->second, origins.key(outline.library), outline.operator_name}, line.parts.size());
     if (new_part) {
       Origin origin = origins.describe(stack, false);
       line.parts.push_back({{}, std::move(origin.library), std::move(origin.operator_name)});

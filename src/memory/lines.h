@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "memory/pool_ledger.h"
@@ -9,6 +10,6 @@
 namespace accelscope::memory {
 
 /// Adds up sites by the user's line, and within each by library frame and operator.
-std::vector<Line> group_by_line(std::vector<SiteUsage> sites, const symbols::Origins& origins);
+std::vector<Line> group_by_line(std::span<const SiteUsage> sites, const symbols::Origins& origins);
 
 }  // namespace accelscope::memory

@@ -1,5 +1,7 @@
 #include "memory/pool_ledger.h"
 
+#include <utility>
+
 namespace accelscope::memory {
 namespace {
 
@@ -17,9 +19,9 @@ void PoolLedger::free_unknown(const trace::Event& event, const Block* block) {
     fault.kind = FindingKind::double_free;
     fault.freed_by = block->freed_by;
   } else if (const auto* around = table_.containing(event.address);
-             judges() && around != nullptr && around->second.is_live()) {
-    fault.block_address = around->first;
-    block = &around->second;
+             judges() && around != nullptr && around->block.is_live()) {
+    fault.block_address = around->address;
+    block = &around->block;
   } else if (judges() && coverage_ == Coverage::whole) {
     block = nullptr;
   } else {

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "base/finding.h"
@@ -49,7 +50,9 @@ class PoolLedger {
  public:
   explicit PoolLedger(Coverage coverage) : coverage_(coverage) {}
 
-  void allocate(const trace::Event& event) { add_block(event, Block::State::live); }
+  [[gnu::always_inline]] void allocate(const trace::Event& event) {
+    add_block(event, Block::State::live);
+  }
   void map(const trace::Event& event) { add_block(event, Block::State::mapping); }
 
   void free(const trace::Event& event) {
@@ -111,11 +114,14 @@ class PoolLedger {
     std::vector<SiteUsage> sites;
   };
 
-  void add_block(const trace::Event& event, Block::State state) {
+  [[gnu::always_inline]] void add_block(const trace::Event& event, Block::State state) {
+    // No allocator hands this one out: it is how mmap and its like say that they failed.
+    if (event.address == ~Address{0}) return;
     const std::uint64_t size = std::min(event.value, ~event.address);
     Block& block = table_.place(event.address, size, evicted_);
     block.state = state;
-    block.site = site_of(event.stack);
+    // An address is often reused by the line that had it last.
+    if (sites_[block.site].stack != event.stack) block.site = site_of(event.stack);
     add(block);
     ++totals_.allocations;
     if (!evicted_.empty()) [[unlikely]] {
@@ -132,11 +138,15 @@ class PoolLedger {
   }
 
   std::uint32_t site_of(StackId stack) {
-    const auto [entry, added] = site_rows_.try_emplace(row(stack), sites_.size());
-    if (added) [[unlikely]] {
+    const std::size_t page = row(stack) / site_page_rows;
+    if (page >= site_rows_.size()) site_rows_.resize(page + 1);
+    if (site_rows_[page].empty()) site_rows_[page].resize(site_page_rows);
+    std::uint32_t& site = site_rows_[page][row(stack) % site_page_rows];
+    if (site == 0 && stack != StackId::none) {
+      site = static_cast<std::uint32_t>(sites_.size());
       sites_.push_back({.stack = stack});
     }
-    return entry->second;
+    return site;
   }
 
   Usage& changing(const Block& block) {
@@ -167,8 +177,11 @@ class PoolLedger {
   [[nodiscard]] bool judges() const { return coverage_ != Coverage::patchy && !paused_; }
 
   BlockTable table_;
-  boost::unordered_flat_map<std::uint32_t, std::uint32_t> site_rows_;
-  std::vector<Site> sites_;
+  /// By stack. Stacks are numbered as they first occur, so neighbours in time are neighbours here.
+  static constexpr std::size_t site_page_rows = 4096;
+  std::vector<std::vector<std::uint32_t>> site_rows_;
+  /// Row 0 is the site of blocks without a stack, and of new entries in the table.
+  std::vector<Site> sites_{1};
   PoolTotals totals_;
   Usage peak_;
   std::uint64_t peak_time_ = 0;
@@ -176,7 +189,7 @@ class PoolLedger {
   std::uint64_t mapped_bytes_ = 0;
   std::vector<PlacedBlock> evicted_;
   /// Addresses of overlapped blocks. Their owners will free them, and that is no second fault.
-  boost::unordered_flat_map<Address, std::uint32_t> displaced_;
+  std::unordered_map<Address, std::uint32_t> displaced_;
   Coverage coverage_;
   bool paused_ = false;
   std::optional<Ending> end_;

@@ -35,7 +35,7 @@ std::optional<std::uint32_t> Reachability::block_at(Address address) const {
 bool Reachability::is_programs_data(Address location) const {
   const bool in_other_pool = std::ranges::any_of(others_, [&](const Ledger::Pool* pool) {
     const auto* entry = pool->ledger.table().containing(location);
-    return entry != nullptr && entry->second.is_live();
+    return entry != nullptr && entry->block.is_live();
   });
   // A forked child's heap also has its parent's blocks. Only what it freed itself is surely stale.
   return in_other_pool || (host_->ledger.coverage() == Coverage::recent &&
@@ -46,7 +46,7 @@ void Reachability::add(const trace::ScannedPointer& pointer) {
   const auto target = block_at(pointer.target);
   if (!target || reached_[*target]) return;
   const auto source = block_at(pointer.location);
-  if (source && blocks_[*source].second.state != Block::State::mapping) {
+  if (source && blocks_[*source].block.state != Block::State::mapping) {
     if (*source != *target) edges_.emplace_back(*source, *target);
     return;
   }

@@ -1,6 +1,6 @@
 #include "memory/summarize.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "base/text.h"
 #include "memory/findings.h"

@@ -22,7 +22,7 @@ struct Part {
 /// Blocks from one line of the user's.
 struct Line {
   Usage usage;
-  Origin origin;            ///< Of its stack with the most bytes.
+  Origin origin;            ///< Of one of its largest stacks.
   std::vector<Part> parts;  ///< Largest first.
 };
 

@@ -54,7 +54,7 @@ accelscope_pool api_pool_open(const char* name, std::int32_t device) {
 }
 
 void api_pool_allocate(accelscope_pool pool, std::uint64_t address, std::uint64_t bytes) {
-  if (pool == 0) return;
+  if (pool == 0 || pool > trace::RawEventCoder::max_pool) return;
   if (Recording recording; recording) {
     recording.write({.address = address,
                      .value = bytes,
@@ -65,7 +65,7 @@ void api_pool_allocate(accelscope_pool pool, std::uint64_t address, std::uint64_
 }
 
 void api_pool_free(accelscope_pool pool, std::uint64_t address) {
-  if (pool == 0) return;
+  if (pool == 0 || pool > trace::RawEventCoder::max_pool) return;
   if (Recording recording; recording) {
     recording.write({.address = address,
                      .stack = recording.stack({.site = caller()}),

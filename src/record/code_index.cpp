@@ -2,12 +2,20 @@
 
 namespace accelscope::record {
 
-CodeIndex::Entry CodeIndex::learn(std::uintptr_t return_address, std::uint32_t epoch) {
+FrameId CodeIndex::frame_at(std::uintptr_t return_address) {
+  Entry entry;
+  return entries_.find(~return_address, epoch(), entry)
+             ? entry.frame
+             : learn(return_address, epoch(), false).frame;
+}
+
+CodeIndex::Entry CodeIndex::learn(std::uintptr_t return_address, std::uint32_t epoch,
+                                  bool with_rule) {
   // After a call that never returns, the return address may lie in the next function.
   const std::uintptr_t call = return_address - 1;
   Entry entry;
   if (const auto object = LoadedObject::containing(call)) {
-    entry.rule = find_unwind_rule(object->segment(PT_GNU_EH_FRAME), call);
+    if (with_rule) entry.rule = find_unwind_rule(object->segment(PT_GNU_EH_FRAME), call);
     if (!object->is_recorder()) {
       entry.frame =
           definitions_->native_frame(module_of(*object, epoch), return_address - object->base());
@@ -16,14 +24,15 @@ CodeIndex::Entry CodeIndex::learn(std::uintptr_t return_address, std::uint32_t e
     entry.frame = definitions_->native_frame(0, return_address);
   }
   const std::lock_guard guard(lock_);
-  entries_.insert(return_address, epoch, entry);
+  entries_.insert(with_rule ? return_address : ~return_address, epoch, entry);
   return entry;
 }
 
 std::uint32_t CodeIndex::module_of(const LoadedObject& object, std::uint32_t epoch) {
   const std::uintptr_t key = address_of(object.segments().data());
-  if (const auto known = modules_.find(key, epoch)) return *known;
-  const std::uint32_t module = definitions_->module(object.path().view(), object.build_id());
+  std::uint32_t module = 0;
+  if (modules_.find(key, epoch, module)) return module;
+  module = definitions_->module(object.path().view(), object.build_id());
   if (listener_ != nullptr) listener_(object);
   const std::lock_guard guard(lock_);
   modules_.insert(key, epoch, module);

@@ -27,18 +27,22 @@ class CodeIndex {
   }
 
   [[gnu::always_inline]] Entry at(std::uintptr_t return_address, std::uint32_t epoch) {
-    if (const auto known = entries_.find(return_address, epoch)) return *known;
-    return learn(return_address, epoch);
+    Entry entry;
+    if (!entries_.find(return_address, epoch, entry)) [[unlikely]] {
+      entry = learn(return_address, epoch, true);
+    }
+    return entry;
   }
+
+  /// Leaves the unwind tables alone. Reading them makes megabytes of a large library resident.
+  FrameId frame_at(std::uintptr_t return_address);
 
   /// Changes when a library is unloaded, since its addresses may then mean other code.
   [[nodiscard]] std::uint32_t epoch() const { return epoch_.load(std::memory_order_relaxed); }
   void forget() { epoch_.fetch_add(1); }
 
-  [[nodiscard]] Definitions& definitions() const { return *definitions_; }
-
  private:
-  Entry learn(std::uintptr_t return_address, std::uint32_t epoch);
+  Entry learn(std::uintptr_t return_address, std::uint32_t epoch, bool with_rule);
   std::uint32_t module_of(const LoadedObject& object, std::uint32_t epoch);
 
   SharedMap<Entry, 17> entries_;

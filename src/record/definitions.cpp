@@ -23,9 +23,10 @@ std::pair<std::uint64_t, std::uint32_t> fingerprint(std::string_view text, std::
 template <class Map, class... Fields>
 std::uint32_t Definitions::intern(Map& map, std::uint32_t& count, std::uint64_t key,
                                   std::uint32_t tag, const Fields&... fields) {
-  if (const auto known = map.find(key, tag)) return *known;
+  std::uint32_t known = 0;
+  if (map.find(key, tag, known)) return known;
   const std::lock_guard guard(lock_);
-  if (const auto known = map.find(key, tag)) return *known;
+  if (map.find(key, tag, known)) return known;
   if (!append(fields...)) return 0;
   map.insert(key, tag, ++count);
   return count;
@@ -59,9 +60,8 @@ FrameId Definitions::operator_frame(std::string_view name) {
       intern(frames_, frame_count_, operator_key | row(text), 0, Definition::operator_frame, text)};
 }
 
-StackId Definitions::new_stack(StackId parent, FrameId frame) {
-  return StackId{
-      intern(stacks_, stack_count_, row(frame), row(parent), Definition::stack, parent, frame)};
+StackId Definitions::stack(std::uint64_t hash, StackId parent, FrameId frame) {
+  return StackId{intern(stacks_, stack_count_, hash, row(frame), Definition::stack, parent, frame)};
 }
 
 void Definitions::write_encoded(std::string_view record) {

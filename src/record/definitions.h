@@ -28,11 +28,11 @@ class Definitions {
   /// Stands in for the outer frames of a stack that is too deep to keep.
   FrameId omitted_frames() { return python_frame(StringId::none, string("..."), 0); }
 
-  /// `parent` with `frame` on top; or `parent` itself, if there is no frame.
-  [[gnu::always_inline]] StackId stack(StackId parent, FrameId frame) {
-    if (frame == FrameId::none) return parent;
-    if (const auto known = stacks_.find(row(frame), row(parent))) return StackId{*known};
-    return new_stack(parent, frame);
+  // `hash` is of all the stack's frames, and `frame` is its innermost: see StackBuilder.
+  StackId stack(std::uint64_t hash, StackId parent, FrameId frame);
+  [[nodiscard, gnu::always_inline]] StackId find_stack(std::uint64_t hash, FrameId frame) const {
+    std::uint32_t id = 0;
+    return stacks_.find(hash, row(frame), id) ? StackId{id} : StackId::none;
   }
 
   /// Writes a record that has no number.
@@ -45,8 +45,6 @@ class Definitions {
   void write_encoded(std::string_view record);
 
  private:
-  StackId new_stack(StackId parent, FrameId frame);
-
   template <class Map, class... Fields>
   std::uint32_t intern(Map& map, std::uint32_t& count, std::uint64_t key, std::uint32_t tag,
                        const Fields&... fields);

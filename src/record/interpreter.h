@@ -23,7 +23,7 @@ struct Interpreter {
   /// For a frame of the walk just made. None if it should be left out.
   FrameId (*describe)(const ScriptFrame& frame, Definitions& definitions);
   /// Whether the program has ended and its objects are being destroyed.
-  bool (*is_tearing_down)();
+  int (*is_tearing_down)();
 };
 
 }  // namespace accelscope::record

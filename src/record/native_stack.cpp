@@ -7,9 +7,6 @@ namespace {
 
 constexpr std::uintptr_t page = 4096;
 constexpr std::uintptr_t max_frame_bytes = std::uintptr_t{64} << 20U;
-constexpr std::uintptr_t never_equal = 1;  ///< No frame pointer is odd.
-
-std::uintptr_t word_at(std::uintptr_t address) { return load_from<std::uintptr_t>(address); }
 
 std::uintptr_t plus(std::uintptr_t address, std::int32_t offset) {
   return address + static_cast<std::uintptr_t>(offset);
@@ -22,25 +19,8 @@ bool kernel_can_read(std::uintptr_t address) {
 
 }  // namespace
 
-/// The count of frames, from the outermost, up to and with the innermost one whose step would now
-/// go differently; 0 if there is none. It reads just what a real walk would read.
-[[gnu::always_inline]] inline std::size_t NativeStack::first_changed(std::size_t count,
-                                                                     std::uintptr_t fp) const {
-  for (; count != 0; --count) {
-    const Frame& frame = frames_[count - 1];
-    if (frame.fp != 0 && frame.fp != fp) break;
-    if (frame.return_slot != 0 && word_at(frame.return_slot) != frame.return_word) break;
-    if (frame.fp_slot != 0) fp = word_at(frame.fp_slot);
-  }
-  return count;
-}
-
 /// Unwind tables can be wrong, as at the bottom of a fiber's stack, and must not crash the program.
-[[gnu::always_inline]] inline bool NativeStack::can_read(std::uintptr_t address) {
-  if (address % sizeof address != 0) return false;
-  if (address - readable_begin_ < readable_end_ - readable_begin_) [[likely]] {
-    return true;
-  }
+bool NativeStack::probe(std::uintptr_t address) {
   const std::uintptr_t start = address & ~(page - 1);
   if (!kernel_can_read(start)) return false;
   // The range grows only over pages that were tried, or else moves to the new stack.
@@ -56,35 +36,57 @@ bool kernel_can_read(std::uintptr_t address) {
   return true;
 }
 
-/// Moves `site` to its caller, noting in `frame` what that depended on. False at the stack's end.
-[[gnu::always_inline]] inline bool NativeStack::step(CallSite& site, const UnwindRule& rule,
-                                                     Frame& frame) {
+[[gnu::always_inline]] inline const std::uintptr_t* NativeStack::readable(std::uintptr_t address) {
+  const bool known = address - readable_begin_ < readable_end_ - readable_begin_;
+  if (address % sizeof address != 0 || (!known && !probe(address))) return nullptr;
+  return reinterpret_cast<const std::uintptr_t*>(address);
+}
+
+/// Moves `site` to its caller, noting in `step` what that depended on. False at the stack's end.
+[[gnu::always_inline]] inline bool NativeStack::take(CallSite& site, const UnwindRule& rule,
+                                                     Step& step) {
   using Cfa = UnwindRule::Cfa;
   using Fp = UnwindRule::Fp;
   if (rule.cfa == Cfa::unknown) return false;
+  step.uses_fp = rule.cfa != Cfa::from_sp || rule.fp == Fp::stored_at_fp;
   std::uintptr_t cfa = plus(rule.cfa == Cfa::from_sp ? site.sp : site.fp, rule.cfa_offset);
-  if (rule.cfa != Cfa::from_sp || rule.fp == Fp::stored_at_fp) {
-    frame.fp = site.fp != 0 ? site.fp : never_equal;
-  }
   if (rule.cfa == Cfa::stored_at_fp) [[unlikely]] {
-    frame.fp = never_equal;
-    if (!can_read(cfa)) return false;
-    cfa = word_at(cfa);
+    step.cfa_slot = readable(cfa);
+    if (step.cfa_slot == nullptr) return false;
+    cfa = *step.cfa_slot;
   }
-  const std::uintptr_t return_slot = plus(cfa, rule.return_offset);
-  if (cfa - site.sp - 1 >= max_frame_bytes || !can_read(return_slot)) return false;
+  if (cfa - site.sp - 1 >= max_frame_bytes) return false;
+  step.return_slot = readable(plus(cfa, rule.return_offset));
+  if (step.return_slot == nullptr) return false;
   if (rule.fp != Fp::unchanged) {
-    const std::uintptr_t fp_slot =
-        plus(rule.fp == Fp::stored_at_cfa ? cfa : site.fp, rule.fp_offset);
-    if (!can_read(fp_slot)) return false;
-    frame.fp_slot = fp_slot;
-    site.fp = word_at(fp_slot);
+    step.fp_slot = readable(plus(rule.fp == Fp::stored_at_cfa ? cfa : site.fp, rule.fp_offset));
+    if (step.fp_slot == nullptr) return false;
+    site.fp = *step.fp_slot;
   }
-  frame.return_slot = return_slot;
-  frame.return_word = word_at(return_slot);
-  site.pc = code_address(frame.return_word);
-  site.sp = cfa;
+  site.pc = code_address(*step.return_slot);
+  site.sp = step.cfa = cfa;
   return site.pc != 0;
+}
+
+[[gnu::always_inline]] inline void NativeStack::push(const Step& step) {
+  const bool outer_needs_fp = depth_ != 0 && frames_[depth_ - 1].needs_fp;
+  std::size_t count = depth_ == 0 ? 0 : frames_[depth_ - 1].check_count;
+  // Most functions save the frame pointer only because they use it for data. Checking that would
+  // fail for nothing.
+  const auto check = [&](const std::uintptr_t* slot) {
+    if (slot != nullptr) checks_[count++] = {slot, *slot};
+  };
+  if (outer_needs_fp) check(step.fp_slot);
+  check(step.return_slot);
+  check(step.cfa_slot);
+  frames_[depth_++] = {step.pc,
+                       step.sp,
+                       step.cfa,
+                       step.inverted_fp,
+                       step.id,
+
+                       static_cast<std::uint16_t>(count),
+                       step.uses_fp || (outer_needs_fp && step.fp_slot == nullptr)};
 }
 
 void NativeStack::walk(const CallSite& site, CodeIndex& code) {
@@ -98,36 +100,36 @@ void NativeStack::walk(const CallSite& site, CodeIndex& code) {
   std::size_t kept = 0;
   while (true) {
     while (old != 0 && frames_[old - 1].sp < at.sp) --old;
-    if (old != 0 && frames_[old - 1].sp == at.sp && frames_[old - 1].pc == at.pc &&
-        old + fresh <= max_depth) {
-      const std::size_t changed = first_changed(old, at.fp);
+    if (old != 0 && starts_at(frames_[old - 1], at) && old + fresh <= max_depth) {
+      const std::size_t changed = first_change(checks_.data(), frames_[old - 1].check_count);
       if (changed == 0) {
         kept = old;
         break;
       }
-      old = changed - 1;
+      while (old != 0 && frames_[old - 1].check_count >= changed) --old;
     }
     if (fresh == max_depth) {
       cut_ = true;
       break;
     }
     const CodeIndex::Entry entry = code.at(at.pc, epoch);
-    Frame& frame = fresh_[fresh++];
-    frame = {at.pc, at.sp, 0, 0, 0, 0, entry.frame, StackId::none};
-    if (!step(at, entry.rule, frame)) break;
+    Step& step = steps_[fresh++];
+    step = {.pc = at.pc, .sp = at.sp, .inverted_fp = ~at.fp, .id = entry.frame};
+    if (!take(at, entry.rule, step)) break;
   }
-  interned_ = std::min(interned_, kept);
+
   depth_ = kept;
-  while (fresh != 0) frames_[depth_++] = fresh_[--fresh];
+  while (fresh != 0) push(steps_[--fresh]);
 }
 
-StackId NativeStack::intern(Definitions& definitions) {
-  StackId stack = interned_ == 0 ? StackId::none : frames_[interned_ - 1].stack;
-  if (cut_ && interned_ == 0) stack = definitions.stack(stack, definitions.omitted_frames());
-  for (; interned_ < depth_; ++interned_) {
-    stack = frames_[interned_].stack = definitions.stack(stack, frames_[interned_].id);
-  }
-  return stack;
+void NativeStack::remember(StackId stack) {
+  const Frame& innermost = frames_[depth_ - 1];
+  Memo& memo = memos_[memo_slot(innermost.pc, innermost.sp)];
+  if (innermost.check_count > memo.checks.size()) return;
+  memo.innermost = innermost;
+  memo.epoch = epoch_;
+  memo.stack = stack;
+  std::copy_n(checks_.begin(), innermost.check_count, memo.checks.begin());
 }
 
 }  // namespace accelscope::record

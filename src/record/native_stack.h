@@ -11,9 +11,10 @@ namespace accelscope::record {
 
 /// One thread's native stack. All zeros is a stack that has not been walked.
 ///
-/// Consecutive stacks share most of their outer frames. The last walk is kept with the address of
-/// each word it read. When a new walk reaches a frame of the old one and those words are unchanged,
-/// walking on would give the same frames, so they are reused along with their StackIds.
+/// A walk is a function of where it starts and of the words it reads. So walks are kept with a list
+/// of those words, and if they are unchanged the result is known: one comparison for each frame, in
+/// place of a table look-up and dependent loads. That is used twice. A recent walk from the same
+/// call site may be repeated whole; and a new walk stops where it joins the last one.
 class NativeStack {
  public:
   static constexpr std::size_t max_depth = 256;
@@ -21,36 +22,94 @@ class NativeStack {
   struct Frame {
     std::uintptr_t pc;
     std::uintptr_t sp;
-    std::uintptr_t fp;           ///< 0 if the step from this frame does not depend on it.
-    std::uintptr_t return_slot;  ///< 0 if the stack ends here.
-    std::uintptr_t return_word;
-    std::uintptr_t fp_slot;  ///< 0 if the caller's frame pointer is still in its register.
+    std::uintptr_t cfa;  ///< The caller's `sp`, or 0 if the stack ends here.
+    /// Inverted, since the register may hold any pointer, and must not hide a leak.
+    std::uintptr_t inverted_fp;
     FrameId id;
-    StackId stack;
+    std::uint16_t check_count;  ///< Of this frame and all outside it.
+    bool needs_fp;              ///< Whether the walk from here on depends on the frame pointer.
   };
+
+  /// What `remember` was told of this very stack, or none.
+  [[nodiscard, gnu::always_inline]] StackId recall(const CallSite& site,
+                                                   const CodeIndex& code) const {
+    const Memo& memo = memos_[memo_slot(site.pc, site.sp)];
+    const bool same = starts_at(memo.innermost, site) && memo.epoch == code.epoch() &&
+                      first_change(memo.checks.data(), memo.innermost.check_count) == 0;
+    return same ? memo.stack : StackId::none;
+  }
+
+  /// Keeps the name of the last walk.
+  void remember(StackId stack);
 
   void walk(const CallSite& site, CodeIndex& code);
 
-  /// Of the last walk, outermost first.
+  /// Of the last call of `walk`, outermost first.
   [[nodiscard]] std::span<const Frame> frames() const { return {frames_.data(), depth_}; }
   [[nodiscard]] bool is_cut() const { return cut_; }
 
-  /// Names the last walk.
-  StackId intern(Definitions& definitions);
-
  private:
-  [[nodiscard]] std::size_t first_changed(std::size_t count, std::uintptr_t fp) const;
-  bool step(CallSite& site, const UnwindRule& rule, Frame& frame);
-  bool can_read(std::uintptr_t address);
+  struct Check {
+    const std::uintptr_t* slot;
+    std::uintptr_t word;
+  };
+
+  /// What the step from one frame to its caller read.
+  struct Step {
+    std::uintptr_t pc;
+    std::uintptr_t sp;
+    std::uintptr_t cfa;
+    std::uintptr_t inverted_fp;
+    const std::uintptr_t* cfa_slot;
+    const std::uintptr_t* return_slot;
+    const std::uintptr_t* fp_slot;
+    FrameId id;
+    bool uses_fp;
+  };
+
+  struct Memo {
+    Frame innermost;
+    std::uint32_t epoch;
+    StackId stack;
+    std::array<Check, 60> checks;
+  };
+
+  static std::size_t memo_slot(std::uintptr_t pc, std::uintptr_t sp) {
+    return ((pc ^ sp) * 0x9e37'79b9'7f4a'7c15U) >> 59U;
+  }
+
+  static bool starts_at(const Frame& frame, const CallSite& site) {
+    return frame.pc == site.pc && frame.sp == site.sp &&
+           (!frame.needs_fp || frame.inverted_fp == ~site.fp);
+  }
+
+  /// Tries the first `count` checks from the inside out, as a walk would read them. Returns how
+  /// many there are up to and with the first that fails, which is 0 if none does.
+  [[nodiscard, gnu::always_inline]] static std::size_t first_change(const Check* checks,
+                                                                    std::size_t count) {
+#pragma GCC unroll 4
+    for (; count != 0; --count) {
+      if (*checks[count - 1].slot != checks[count - 1].word) [[unlikely]] {
+        break;
+      }
+    }
+    return count;
+  }
+
+  bool take(CallSite& site, const UnwindRule& rule, Step& step);
+  void push(const Step& step);
+  const std::uintptr_t* readable(std::uintptr_t address);
+  bool probe(std::uintptr_t address);
 
   std::size_t depth_;
-  std::size_t interned_;  ///< How many of the outer frames have their `stack`.
   std::uint32_t epoch_;
   bool cut_;
   std::uintptr_t readable_begin_;
   std::uintptr_t readable_end_;
+  std::array<Memo, 32> memos_;
+  std::array<Check, 3 * max_depth> checks_;
   std::array<Frame, max_depth> frames_;
-  std::array<Frame, max_depth> fresh_;  ///< Innermost first.
+  std::array<Step, max_depth> steps_;  ///< Innermost first.
 };
 
 }  // namespace accelscope::record

@@ -72,12 +72,14 @@ void Recording::write_transitions(ProcessState& process, bool wanted) {
 
 bool Recording::announce_thread() {
   StreamWriter& writer = thread_->writer;
-  constexpr std::size_t bytes = 1 + trace::max_varint_bytes + trace::RawEventCoder::max_bytes;
+  constexpr std::size_t bytes = 2 * trace::RawEventCoder::max_bytes;
   if (!writer.fits(bytes)) {
     if (!writer.start_chunk(bytes)) return false;
     thread_->coder = {};
+    the_recorder.process->clock.claim(thread_);
   }
-  writer.commit(put_record(writer.cursor(), trace::thread_tag, thread_->thread_id));
+  writer.commit(thread_->coder.put(
+      writer.cursor(), {.value = thread_->thread_id, .kind = trace::RawEventCoder::thread_switch}));
   thread_->announced_thread_id = thread_->thread_id;
   return true;
 }

@@ -51,9 +51,7 @@ class Recording {
         thread_->announced_thread_id != thread_->thread_id) [[unlikely]] {
       if (!announce_thread()) return;
     }
-    const bool alone = the_recorder.process->stream_count.load(std::memory_order_relaxed) == 1;
-    event.time =
-        alone ? trace::read_clock(settings().clock) : trace::read_clock_ordered(settings().clock);
+    event.time = the_recorder.process->clock.stamp(thread_, settings().clock);
     writer.commit(thread_->coder.put(writer.cursor(), event));
   }
 
@@ -72,7 +70,7 @@ class Recording {
     const Interpreter* interpreter = the_recorder.interpreter.load(std::memory_order_acquire);
     return interpreter != nullptr &&
            !the_recorder.process->torn_down.load(std::memory_order_acquire) &&
-           interpreter->is_tearing_down();
+           interpreter->is_tearing_down() != 0;
   }
 
   void prepare();

@@ -4,33 +4,26 @@ namespace accelscope::record {
 
 FrameId ScriptIndex::at(const ScriptFrame& frame, const Interpreter& interpreter,
                         Definitions& definitions) {
-  if (const auto known = frames_.find(frame.key, frame.tag)) return *known;
-  const FrameId id = interpreter.describe(frame, definitions);
+  FrameId id{};
+  if (frames_.find(frame.key, frame.tag, id)) return id;
+  id = interpreter.describe(frame, definitions);
   const std::lock_guard guard(lock_);
   frames_.insert(frame.key, frame.tag, id);
   return id;
 }
 
-StackId ScriptStack::intern(const Interpreter& interpreter, ScriptIndex& index,
-                            Definitions& definitions) {
-  const std::size_t depth = frames().size();
-  const auto outer = [&](std::size_t level) -> const ScriptFrame& {
-    return walked_[depth - 1 - level];
-  };
-  const std::size_t comparable = is_cut() ? 0 : std::min(depth, named_depth_);
-  std::size_t level = 0;
-  while (level < comparable && named_[level].key == outer(level).key &&
-         named_[level].tag == outer(level).tag) {
-    ++level;
+bool ScriptStack::walk(const Interpreter& interpreter, bool freeing, ScriptIndex& index,
+                       Definitions& definitions) {
+  const std::size_t walked = interpreter.walk(walked_, freeing);
+  cut_ = walked > max_depth;
+  depth_ = std::min(walked, max_depth);
+  for (std::size_t level = 0; level < depth_; ++level) {
+    const ScriptFrame& now = walked_[depth_ - 1 - level];
+    Frame& frame = frames_[level];
+    const bool same = frame.key == now.key && frame.tag == now.tag;
+    frame = {now, same ? frame.id : index.at(now, interpreter, definitions)};
   }
-  StackId stack = level == 0 ? StackId::none : named_[level - 1].stack;
-  if (is_cut()) stack = definitions.stack(stack, definitions.omitted_frames());
-  for (; level < depth; ++level) {
-    stack = definitions.stack(stack, index.at(outer(level), interpreter, definitions));
-    named_[level] = {outer(level).key, outer(level).tag, stack};
-  }
-  named_depth_ = is_cut() ? 0 : depth;
-  return stack;
+  return depth_ != 0;
 }
 
 }  // namespace accelscope::record

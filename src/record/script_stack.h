@@ -24,31 +24,23 @@ class ScriptStack {
  public:
   static constexpr std::size_t max_depth = 512;
 
-  /// False if the thread runs no interpreted code.
-  bool walk(const Interpreter& interpreter, bool freeing) {
-    depth_ = interpreter.walk(walked_, freeing);
-    return depth_ != 0;
-  }
-
-  /// Of the last walk, innermost first.
-  [[nodiscard]] std::span<const ScriptFrame> frames() const {
-    return {walked_.data(), std::min(depth_, max_depth)};
-  }
-  [[nodiscard]] bool is_cut() const { return depth_ > max_depth; }
-
-  /// Names the last walk. Outer frames that are the same as last time cost one comparison each.
-  StackId intern(const Interpreter& interpreter, ScriptIndex& index, Definitions& definitions);
-
- private:
-  struct Named {
-    std::uint64_t key;
-    std::uint32_t tag;
-    StackId stack;
+  struct Frame : ScriptFrame {
+    FrameId id;
   };
 
+  /// False if the thread runs no interpreted code. Outer frames that are the same as last time cost
+  /// one comparison each.
+  bool walk(const Interpreter& interpreter, bool freeing, ScriptIndex& index,
+            Definitions& definitions);
+
+  /// Of the last walk, outermost first.
+  [[nodiscard]] std::span<const Frame> frames() const { return {frames_.data(), depth_}; }
+  [[nodiscard]] bool is_cut() const { return cut_; }
+
+ private:
   std::size_t depth_;
-  std::size_t named_depth_;
-  std::array<Named, max_depth> named_;  ///< Outermost first.
+  bool cut_;
+  std::array<Frame, max_depth> frames_;
   std::array<ScriptFrame, max_depth + 1> walked_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <optional>
 
 #include "record/system.h"
 
@@ -16,20 +15,19 @@ namespace accelscope::record {
 template <class Value, unsigned MaxBits>
 class SharedMap {
  public:
-  /// `key` is never 0.
-  [[nodiscard, gnu::always_inline]] std::optional<Value> find(std::uint64_t key,
-                                                              std::uint32_t tag) const {
+  /// `key` is never 0. After a miss, `value` means nothing.
+  [[nodiscard, gnu::always_inline]] bool find(std::uint64_t key, std::uint32_t tag,
+                                              Value& value) const {
     const Table table{table_.load(std::memory_order_acquire)};
-    if (table.word == 0) return std::nullopt;
+    if (table.word == 0) return false;
     for (std::size_t slot = table.home(key, tag);; slot = (slot + 1) & table.mask()) {
       const Entry& entry = table.entries()[slot];
       const std::uint64_t found = entry.key.load(std::memory_order_acquire);
-      if (found == 0) return std::nullopt;
+      if (found == 0) return false;
       if (found != key || entry.tag != tag) continue;
-      const Value value = entry.value;
+      value = entry.value;
       std::atomic_thread_fence(std::memory_order_acquire);
-      if (entry.key.load(std::memory_order_relaxed) != key) return std::nullopt;
-      return value;
+      return entry.key.load(std::memory_order_relaxed) == key;
     }
   }
 

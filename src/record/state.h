@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "record/event_clock.h"
 #include "record/thread_stacks.h"
 #include "trace/raw_event.h"
 
@@ -33,6 +34,7 @@ struct ProcessState {
   std::atomic<bool> torn_down;
   std::atomic<std::uint32_t> stream_count;
   std::int32_t pid;
+  EventClock clock;
   ImageFile file;
   StackTables tables;
   SpinLock lock;  ///< Guards the changes of everything here, and of the facts.

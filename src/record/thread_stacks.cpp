@@ -2,43 +2,54 @@
 
 namespace accelscope::record {
 
-StackId ThreadStacks::interpreted(const StackRequest& request, const Interpreter& interpreter,
-                                  StackTables& tables) {
-  const StackId stack = script_.intern(interpreter, tables.scripts, tables.definitions);
-  if (!request.with_caller) return stack;
-  return tables.definitions.stack(stack,
-                                  tables.code.at(request.site.pc, tables.code.epoch()).frame);
+StackId ThreadStacks::native(const StackRequest& request, StackTables& tables) {
+  native_.walk(request.site, tables.code);
+  builder_.clear();
+  if (native_.is_cut()) builder_.push(tables.definitions.omitted_frames());
+  for (const NativeStack::Frame& frame : native_.frames()) builder_.push(frame.id);
+  const StackId stack = finish(request, tables);
+  if (request.top == FrameId::none) native_.remember(stack);
+  return stack;
+}
+
+StackId ThreadStacks::interpreted(const StackRequest& request, StackTables& tables) {
+  builder_.clear();
+  if (script_.is_cut()) builder_.push(tables.definitions.omitted_frames());
+  for (const ScriptStack::Frame& frame : script_.frames()) builder_.push(frame.id);
+  if (request.with_caller) builder_.push(tables.code.frame_at(request.site.pc));
+  return finish(request, tables);
 }
 
 /// Each native frame of the interpreter's loop gives way to the interpreted frames that it runs.
-StackId ThreadStacks::interleave(const CallSite& site, const Interpreter& interpreter,
-                                 StackTables& tables) {
-  native_.walk(site, tables.code);
-  const auto native = native_.frames();
-  const auto script = script_.frames();
-  Definitions& definitions = tables.definitions;
+StackId ThreadStacks::interleaved(const StackRequest& request, StackTables& tables) {
+  native_.walk(request.site, tables.code);
+  builder_.clear();
+  if (native_.is_cut() || script_.is_cut()) builder_.push(tables.definitions.omitted_frames());
 
-  StackId stack = StackId::none;
-  if (native_.is_cut() || script_.is_cut()) {
-    stack = definitions.stack(stack, definitions.omitted_frames());
-  }
-  std::size_t left = script.size();
+  const auto script = script_.frames();
+  auto next = script.begin();
   const auto push_script_frames_from = [&](std::uintptr_t sp) {
     // A frame without an anchor runs in the same native frame as the one before it.
-    for (; left != 0 && script[left - 1].native_anchor - 1 >= sp - 1; --left) {
-      stack =
-          definitions.stack(stack, tables.scripts.at(script[left - 1], interpreter, definitions));
+    for (; next != script.end() && (next->native_anchor == 0 || next->native_anchor >= sp);
+         ++next) {
+      builder_.push(next->id);
     }
   };
   // The native walk may end early, in code without unwind tables; the interpreted one goes on.
-  push_script_frames_from(std::max(native.front().sp, native.front().return_slot + 1));
-  for (const NativeStack::Frame& frame : native) {
-    const std::size_t before = left;
+  const NativeStack::Frame& outermost = native_.frames().front();
+  push_script_frames_from(std::max(outermost.sp, outermost.cfa));
+  for (const NativeStack::Frame& frame : native_.frames()) {
+    const auto before = next;
     push_script_frames_from(frame.sp);
-    if (left == before) stack = definitions.stack(stack, frame.id);
+    if (next == before) builder_.push(frame.id);
   }
-  push_script_frames_from(1);
-  return stack;
+  push_script_frames_from(0);
+  return finish(request, tables);
+}
+
+StackId ThreadStacks::finish(const StackRequest& request, StackTables& tables) {
+  builder_.push(request.top);
+  return builder_.name(tables.definitions);
 }
 
 }  // namespace accelscope::record

@@ -2,6 +2,7 @@
 
 #include "record/native_stack.h"
 #include "record/script_stack.h"
+#include "record/stack_builder.h"
 #include "trace/raw_format.h"
 
 namespace accelscope::record {
@@ -15,6 +16,7 @@ struct StackTables {
 
 struct StackRequest {
   CallSite site;
+  FrameId top = FrameId::none;  ///< Goes on top of the stack: the operator that is running.
   bool freeing = false;
   /// Also keep the one native frame that made the call, on top of an interpreted stack.
   bool with_caller = false;
@@ -28,26 +30,30 @@ class ThreadStacks {
     using trace::StackMode;
     if (mode == StackMode::none) return StackId::none;
     if (interpreter != nullptr && mode != StackMode::native &&
-        script_.walk(*interpreter, request.freeing)) {
-      return mode == StackMode::both ? interleave(request.site, *interpreter, tables)
-                                     : interpreted(request, *interpreter, tables);
+        script_.walk(*interpreter, request.freeing, tables.scripts, tables.definitions)) {
+      return mode == StackMode::both ? interleaved(request, tables) : interpreted(request, tables);
     }
     if (mode == StackMode::python) {
-      // An interpreter that is loaded late is found by its code being on a stack.
-      if (interpreter == nullptr) tables.code.at(request.site.pc, tables.code.epoch());
-      return StackId::none;
+      // An interpreter that is loaded late is found by its code making a call.
+      if (interpreter == nullptr) tables.code.frame_at(request.site.pc);
+      builder_.clear();
+      return finish(request, tables);
     }
-    native_.walk(request.site, tables.code);
-    return native_.intern(tables.definitions);
+    const StackId known = native_.recall(request.site, tables.code);
+    return known != StackId::none && request.top == FrameId::none ? known : native(request, tables);
   }
 
  private:
-  StackId interpreted(const StackRequest& request, const Interpreter& interpreter,
-                      StackTables& tables);
-  StackId interleave(const CallSite& site, const Interpreter& interpreter, StackTables& tables);
+  StackId native(const StackRequest& request, StackTables& tables);
+  StackId interpreted(const StackRequest& request, StackTables& tables);
+  StackId interleaved(const StackRequest& request, StackTables& tables);
+  StackId finish(const StackRequest& request, StackTables& tables);
+
+  static_assert(StackBuilder::capacity >= NativeStack::max_depth + ScriptStack::max_depth + 3);
 
   NativeStack native_;
   ScriptStack script_;
+  StackBuilder builder_;
 };
 
 }  // namespace accelscope::record

@@ -1,6 +1,6 @@
 #include "report/places.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "base/text.h"
 

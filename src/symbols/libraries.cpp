@@ -36,10 +36,14 @@ bool is_installed(std::string_view path) {
 
 }  // namespace
 
+bool is_api_source(std::string_view file) {
+  return file.ends_with("/accelscope/accelscope.h") ||
+         file.ends_with("/accelscope/accelscope.hpp") || file.ends_with("/accelscope/__init__.py");
+}
+
 bool is_library_source(std::string_view file) {
   return is_installed(file) || file.starts_with("<frozen ") || contains(file, "/include/c++/") ||
-         file.ends_with("/accelscope/accelscope.h") ||
-         file.ends_with("/accelscope/accelscope.hpp") || file.ends_with("/accelscope/__init__.py");
+         is_api_source(file);
 }
 
 bool is_library_module(std::string_view module, std::string_view interpreter) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "symbols/libraries.h"
 
 namespace accelscope::symbols {
 namespace {
@@ -46,27 +47,36 @@ Origins::Origins(const trace::Catalog& catalog, const std::vector<std::string>& 
     }
   }
 
+  std::vector<bool> imports(catalog.frames.size());
+  std::vector<bool> is_api(catalog.frames.size());
+  for (std::size_t index = 0; index < imports.size(); ++index) {
+    const std::string& file = catalog.text(catalog.frames[index].file);
+    imports[index] = file.starts_with("<frozen importlib");
+    is_api[index] = is_api_source(file);
+  }
+
   std::vector<Claim> claims(outlines_.size());
   for (std::size_t index = 1; index < outlines_.size(); ++index) {
     const auto [parent, id] = catalog.stacks[index];
     const FrameRow& frame = catalog.frame(id);
     Outline& outline = outlines_[index] = outlines_[row(parent)];
-    claims[index] = claims[row(parent)];
+    Claim& standing = claims[index] = claims[row(parent)];
     if (frame.kind == FrameKind::operation) {
       outline.operator_name = frame.function;
       continue;
     }
     const FrameId caller = std::exchange(outline.innermost, id);
-    outline.importing =
-        outline.importing || catalog.text(frame.file).starts_with("<frozen importlib");
     const auto [own, claim] = best[row(id)];
     // Code without a file is the user's only until a library has been entered.
-    const bool generated = claim == Claim::no_file && caller != outline.own;
-    if (claim != Claim::none && claim >= claims[index] && !(generated && claims[index] == claim)) {
-      outline.own = own;
-      outline.importing = false;
-      claims[index] = claim;
+    const bool generated = claim == Claim::no_file && standing == claim && caller != outline.own;
+    if (claim != Claim::none && claim >= standing && !generated) {
+      outline = {.own = own, .innermost = id};
+      standing = claim;
     }
+    outline.importing = outline.importing || imports[row(id)];
+    const bool under_python =
+        frame.kind == FrameKind::native && catalog.frame(outline.library).kind == FrameKind::python;
+    if (id != outline.own && !under_python && !is_api[row(id)]) outline.library = id;
   }
 }
 
@@ -79,7 +89,7 @@ Origins::LineKey Origins::key(FrameId frame) const {
 
 Origins::LineKey Origins::key(StackId stack) const {
   const Outline& found = outline(stack);
-  return key(found.own != FrameId::none ? found.own : found.innermost);
+  return key(found.own != FrameId::none ? found.own : found.library);
 }
 
 Frame Origins::describe(FrameId id) const {
@@ -97,7 +107,7 @@ Origin Origins::describe(StackId stack, bool with_stack) const {
   const Outline& found = outline(stack);
   Origin origin{.operator_name = catalog_.text(found.operator_name)};
   if (found.own != FrameId::none) origin.where = describe(found.own);
-  if (found.innermost != found.own) origin.library = describe(found.innermost);
+  if (found.library != FrameId::none) origin.library = describe(found.library);
   for (; with_stack && stack != StackId::none; stack = catalog_.stack(stack).parent) {
     FrameId id = catalog_.stack(stack).frame;
     for (; id != FrameId::none; id = catalog_.frame(id).inlined_into) {

@@ -18,6 +18,8 @@ class Origins {
   struct Outline {
     FrameId own = FrameId::none;        ///< The innermost frame of the user's.
     FrameId innermost = FrameId::none;  ///< Not counting an operator.
+    /// Where the call went from there: the innermost Python frame, or else the innermost of all.
+    FrameId library = FrameId::none;
     StringId operator_name = StringId::none;
     bool importing = false;  ///< Python is loading a library's module.
   };

@@ -7,7 +7,6 @@
 namespace accelscope::trace {
 namespace {
 
-constexpr int level = 6;
 constexpr std::size_t max_column_bytes = std::size_t{1} << 30U;
 
 void put_frame(ByteWriter& out, const FrameRow& frame) {
@@ -60,7 +59,8 @@ std::string encode_catalog(const Catalog& catalog) {
   }
   ByteWriter payload;
   ColumnCompressor compressor;
-  for (const ByteWriter& column : columns) compressor.put(payload, column.bytes(), level);
+  for (const ByteWriter& column : columns)
+    compressor.put(payload, column.bytes(), Effort::thorough);
   return std::string(payload.bytes());
 }
 

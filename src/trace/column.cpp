@@ -1,7 +1,11 @@
 #include "trace/column.h"
 
+#define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <new>
 
 namespace accelscope::trace {
@@ -10,14 +14,38 @@ ColumnCompressor::ColumnCompressor() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx
   if (!context_) throw std::bad_alloc();
 }
 
-void ColumnCompressor::put(ByteWriter& out, std::string_view column, int level) {
-  frame_.resize(ZSTD_compressBound(column.size()));
-  const std::size_t bytes = ZSTD_compressCCtx(context_.get(), frame_.data(), frame_.size(),
-                                              column.data(), column.size(), level);
+void ColumnCompressor::put(ByteWriter& out, std::string_view column, Effort effort) {
+  // Short matches in events are mostly chance, and cost more to find and to code than they save.
+  constexpr std::array levels{-64, 1, 6};
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel,
+                         levels.at(static_cast<std::size_t>(effort)));
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_minMatch, effort == Effort::thorough ? 0 : 7);
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+  frame_.resize(std::max(frame_.size(), ZSTD_compressBound(column.size())));
+  const std::size_t bytes =
+      ZSTD_compress2(context_.get(), frame_.data(), frame_.size(), column.data(), column.size());
   // With room for the worst case, only a lack of memory can fail.
   if (ZSTD_isError(bytes) != 0) throw std::bad_alloc();
   out.text({frame_.data(), bytes});
 }
+
+template <class Number>
+void ColumnCompressor::put_numbers(ByteWriter& out, std::span<const Number> numbers,
+                                   Effort lowest_bytes) {
+  Number any = 0;
+  for (const Number number : numbers) any |= number;
+  const auto width = static_cast<unsigned>(std::bit_width(any) + 7) / 8;
+  out.varint(width);
+  plane_.resize(numbers.size());
+  for (unsigned byte = 0; byte < width; ++byte) {
+    std::transform(numbers.begin(), numbers.end(), plane_.data(),
+                   [byte](Number number) { return static_cast<char>(number >> (8 * byte)); });
+    put(out, plane_, byte == 0 ? lowest_bytes : Effort::quick);
+  }
+}
+
+template void ColumnCompressor::put_numbers(ByteWriter&, std::span<const std::uint32_t>, Effort);
+template void ColumnCompressor::put_numbers(ByteWriter&, std::span<const std::uint64_t>, Effort);
 
 ColumnDecompressor::ColumnDecompressor() : context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
   if (!context_) throw std::bad_alloc();
@@ -37,5 +65,28 @@ ByteReader ColumnDecompressor::get(ByteReader& in, std::string& storage, std::si
   in.reject();
   return {};
 }
+
+template <class Number>
+void ColumnDecompressor::get_numbers(ByteReader& in, std::size_t count,
+                                     std::vector<Number>& numbers) {
+  numbers.assign(count, 0);
+  const auto width = in.below<unsigned>(sizeof(Number) + 1);
+  for (unsigned byte = 0; byte < width; ++byte) {
+    get(in, plane_, count);
+    if (in.failed() || plane_.size() != count) {
+      in.reject();
+      return;
+    }
+    std::transform(numbers.begin(), numbers.end(), plane_.data(), numbers.data(),
+                   [byte](Number number, char part) {
+                     return number | Number{static_cast<unsigned char>(part)} << (8 * byte);
+                   });
+  }
+}
+
+template void ColumnDecompressor::get_numbers(ByteReader&, std::size_t,
+                                              std::vector<std::uint32_t>&);
+template void ColumnDecompressor::get_numbers(ByteReader&, std::size_t,
+                                              std::vector<std::uint64_t>&);
 
 }  // namespace accelscope::trace

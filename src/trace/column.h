@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "trace/varint.h"
 
@@ -40,15 +42,28 @@ class ByteWriter {
   std::size_t used_ = 0;
 };
 
+enum class Effort : std::uint8_t {
+  noise,  ///< Only some byte values are more common than others.
+  quick,
+  thorough,
+};
+
 /// A column is a length and one zstd frame. Like values compress better apart than mixed.
 class ColumnCompressor {
  public:
   ColumnCompressor();
-  void put(ByteWriter& out, std::string_view column, int level);
+  void put(ByteWriter& out, std::string_view column, Effort effort);
+
+  /// How many bytes the largest number has, then a column of each number's first byte, and so on.
+  /// The high bytes are nearly all zero, and the low ones need no branch to find.
+  template <class Number>
+  void put_numbers(ByteWriter& out, std::span<const Number> numbers,
+                   Effort lowest_bytes = Effort::quick);
 
  private:
   std::shared_ptr<ZSTD_CCtx_s> context_;
   std::string frame_;
+  std::string plane_;
 };
 
 class ColumnDecompressor {
@@ -57,8 +72,12 @@ class ColumnDecompressor {
   /// A reader over `storage`. A frame that is bad, or expands beyond `limit`, fails `in`.
   ByteReader get(ByteReader& in, std::string& storage, std::size_t limit);
 
+  template <class Number>
+  void get_numbers(ByteReader& in, std::size_t count, std::vector<Number>& numbers);
+
  private:
   std::shared_ptr<ZSTD_DCtx_s> context_;
+  std::string plane_;
 };
 
 }  // namespace accelscope::trace

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 #include "base/ids.h"
@@ -40,39 +39,8 @@ struct Event {
   bool operator==(const Event&) const = default;
 };
 
-struct EventFields {
-  bool pool = false;
-  bool address = false;
-  bool value = false;
-  bool stack = false;
-};
-
-inline constexpr std::array<EventFields, 17> event_fields{{
-    {},
-    /* allocate */ {.pool = true, .address = true, .value = true, .stack = true},
-    /* free */ {.pool = true, .address = true, .stack = true},
-    /* restore */ {.pool = true, .address = true},
-    /* map */ {.pool = true, .address = true, .value = true, .stack = true},
-    /* unmap */ {.address = true, .value = true},
-    /* remap */ {.pool = true, .address = true, .value = true, .stack = true},
-    /* pause */ {},
-    /* resume */ {},
-    /* teardown */ {},
-    /* resident */ {.address = true, .value = true},
-    /* heap_scan */ {},
-    /* unreachable */ {.pool = true, .address = true},
-    /* step */ {},
-    /* mark */ {.value = true},
-    /* range_begin */ {.address = true, .value = true},
-    /* range_end */ {.address = true},
-}};
-
 constexpr bool is_event_kind(std::uint64_t number) {
-  return number != 0 && number < event_fields.size();
-}
-
-constexpr EventFields fields_of(EventKind kind) {
-  return event_fields[static_cast<std::size_t>(kind)];
+  return number != 0 && number <= static_cast<std::uint64_t>(EventKind::range_end);
 }
 
 }  // namespace accelscope::trace

@@ -4,7 +4,6 @@
 // (all but time and address) is a row of a table, and its address is that of an earlier event.
 // Neither reaches outside the chunk, so any chunk can be read, or dropped, alone.
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -16,7 +15,7 @@
 
 namespace accelscope::trace {
 
-inline constexpr std::size_t max_chunk_events = std::size_t{1} << 18U;
+inline constexpr std::size_t max_chunk_events = std::size_t{1} << 16U;
 
 class EventEncoder {
  public:
@@ -30,24 +29,34 @@ class EventEncoder {
   std::string finish();
 
  private:
-  void add_shape(const Event& event);
+  std::uint32_t add_shape(const Event& event);
   void add_address(Address address);
+
+  struct CachedShape {
+    std::uint64_t value = 0;
+    std::uint64_t origin = 0;
+    std::uint64_t action = 0;  ///< Never 0 for an event, since no kind is.
+    std::uint32_t row = 0;
+  };
 
   struct LastUse {
     Address address = 0;
-    std::uint32_t position = 0;  ///< From 1, among the events that have an address.
+    std::uint32_t position = 0;  ///< From 1.
   };
 
   std::uint64_t first_ = 0;
-  std::size_t count_ = 0;
+  std::uint32_t count_ = 0;
   std::uint64_t time_ = 0;
   Address new_address_ = 0;
-  std::uint32_t addressed_ = 0;
+  std::uint32_t shape_count_ = 0;
   // Both caches may forget: that costs a few bytes, and saves probing.
-  std::vector<std::uint32_t> shape_cache_;
+  std::vector<CachedShape> shape_cache_;
   std::vector<LastUse> address_cache_;
-  std::vector<Event> shapes_;
-  ByteWriter times_, shape_rows_, new_shapes_, distances_, new_addresses_;
+  std::vector<std::uint64_t> times_;
+  std::vector<std::uint32_t> shape_rows_;
+  std::vector<std::uint32_t> distances_;
+  ByteWriter new_shapes_;
+  ByteWriter new_addresses_;
   ColumnCompressor compressor_;
 };
 
@@ -58,9 +67,12 @@ class EventDecoder {
 
  private:
   ColumnDecompressor decompressor_;
-  std::array<std::string, 5> columns_;
+  std::vector<std::uint64_t> times_;
+  std::vector<std::uint32_t> shape_rows_;
+  std::vector<std::uint32_t> distances_;
+  std::string new_shapes_;
+  std::string new_addresses_;
   std::vector<Event> shapes_;
-  std::vector<Address> addresses_;
 };
 
 }  // namespace accelscope::trace

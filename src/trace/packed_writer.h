@@ -15,7 +15,7 @@ namespace accelscope::trace {
 class PackedWriter {
  public:
   PackedWriter(const Path& path, const ProcessInfo& info, const Catalog& catalog,
-               std::size_t chunk_events = max_chunk_events / 2);
+               std::size_t chunk_events = max_chunk_events);
 
   void add(std::span<const Event> events);
 

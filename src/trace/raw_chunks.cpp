@@ -42,20 +42,20 @@ bool RawFile::has_writer() const {
   return false;
 }
 
-std::optional<ByteReader> RawStream::next() {
+std::optional<std::string_view> RawStream::next() {
   if (damaged_ || next_ == places_.size()) return std::nullopt;
   const auto& [offset, header] = places_[next_];
-  buffer_.resize(header.committed);
-  const bool whole =
-      header.sequence == next_ &&
-      file_->read_at(offset + sizeof header, buffer_.data(), buffer_.size()) == buffer_.size();
+  const std::size_t bytes = header.committed;
+  buffer_.resize(bytes + slack);
+  const bool whole = header.sequence == next_ &&
+                     file_->read_at(offset + sizeof header, buffer_.data(), bytes) == bytes;
   if (growing_ && !whole) return std::nullopt;
   const bool sealed = !growing_ && header.checksum != 0;
-  damaged_ = !whole || (sealed && header.checksum != checksum(buffer_.data(), buffer_.size()));
+  damaged_ = !whole || (sealed && header.checksum != checksum(buffer_.data(), bytes));
   if (damaged_) return std::nullopt;
   ++next_;
   bytes_read_ += header.bytes;
-  return ByteReader({buffer_.data(), buffer_.size()});
+  return std::string_view(buffer_.data(), bytes);
 }
 
 RawStreams list_streams(const File& file, bool growing) {

@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "trace/raw_format.h"
-#include "trace/varint.h"
 
 namespace accelscope::trace {
 
@@ -36,8 +35,10 @@ class RawStream {
   RawStream(const File& file, std::vector<Place> places, bool growing)
       : file_(&file), places_(std::move(places)), growing_(growing) {}
 
-  /// The next chunk's records, valid until the next call; nothing at the end or at damage.
-  std::optional<ByteReader> next();
+  /// The next chunk's records, valid until the next call; nothing at the end or at damage. They are
+  /// followed by `slack` more bytes that may be read.
+  std::optional<std::string_view> next();
+  static constexpr std::size_t slack = 64;
 
   /// Ends the stream at a chunk whose records make no sense.
   void reject() { damaged_ = true; }

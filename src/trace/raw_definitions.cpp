@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "trace/varint.h"
+
 namespace accelscope::trace {
 namespace {
 
@@ -75,9 +77,10 @@ void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catal
 
 void read_definitions(RawStream& stream, const TimeScale& time, ProcessInfo& info,
                       Catalog& catalog) {
-  while (auto records = stream.next()) {
-    while (!records->done()) read_record(*records, time, info, catalog);
-    if (records->failed()) stream.reject();
+  while (const auto chunk = stream.next()) {
+    ByteReader records(*chunk);
+    while (!records.done()) read_record(records, time, info, catalog);
+    if (records.failed()) stream.reject();
   }
 }
 

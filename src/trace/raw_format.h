@@ -114,9 +114,6 @@ struct RawChunkHeader {
 };
 static_assert(sizeof(RawChunkHeader) == 32);
 
-/// In an event stream, this tag and a thread id come before that thread's events.
-inline constexpr std::uint8_t thread_tag = 0;
-
 inline constexpr std::size_t max_text_bytes = 4096;
 
 /// Records of the definition stream. Strings, frames, stacks and modules are numbered from 1 in

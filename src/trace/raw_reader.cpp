@@ -4,75 +4,12 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 
 #include "base/text.h"
 #include "trace/raw_definitions.h"
-#include "trace/raw_event.h"
+#include "trace/varint.h"
 
 namespace accelscope::trace {
-namespace {
-
-constexpr std::size_t batch_events = 1024;
-constexpr std::uint64_t never = std::numeric_limits<std::uint64_t>::max();
-
-}  // namespace
-
-/// The next event of one stream, or of the samples. Its time is still in ticks.
-class RawReader::Cursor {
- public:
-  explicit Cursor(RawStream& stream) : stream_(&stream) {}
-  explicit Cursor(File samples) : samples_(std::move(samples)) {}
-
-  [[gnu::always_inline]] bool advance() {
-    while (true) {
-      if (records_.done()) [[unlikely]] {
-        if (samples_) return next_sample(*samples_);
-        if (!next_chunk()) return false;
-        continue;
-      }
-      const std::uint64_t tag = records_.varint();
-      if (is_event_kind(tag)) [[likely]] {
-        event.kind = static_cast<EventKind>(tag);
-        coder_.get(records_, event);
-        if (!records_.failed()) return true;
-      } else if (tag == thread_tag) {
-        event.thread = records_.varint32();
-      } else {
-        records_.reject();
-      }
-    }
-  }
-
-  [[nodiscard]] bool damaged() const { return stream_ != nullptr && stream_->damaged(); }
-
-  Event event;
-
- private:
-  bool next_chunk() {
-    if (records_.failed()) stream_->reject();
-    const auto records = stream_->next();
-    records_ = records.value_or(ByteReader());
-    coder_ = {};
-    return records.has_value();
-  }
-
-  bool next_sample(const File& samples) {
-    ResidentSample sample;
-    if (!samples.read_object(samples_read_++ * sizeof sample, sample)) return false;
-    event = {.time = std::max(sample.time, event.time),
-             .address = sample.file_backed,
-             .value = sample.total,
-             .kind = EventKind::resident};
-    return true;
-  }
-
-  RawStream* stream_ = nullptr;
-  ByteReader records_;
-  RawEventCoder coder_;
-  std::optional<File> samples_;
-  std::uint64_t samples_read_ = 0;
-};
 
 Path samples_path(Path raw) { return raw.replace_extension(".samples"); }
 
@@ -83,11 +20,11 @@ Result<std::unique_ptr<RawReader>> RawReader::open(const Path& path, const Contr
 }
 
 RawReader::RawReader(RawFile file, const Path& samples, const ControlBlock& control)
-    : file_(std::move(file)), time_(control.time), last_tick_(never) {
+    : file_(std::move(file)), time_(control.time) {
   const bool running = file_.has_writer();
   // Threads are read one after another while they write on. An event is committed before any that
   // depends on it is stamped, so the events up to one instant, taken first, form a true history.
-  if (running) last_tick_ = read_clock_ordered(control.settings.clock);
+  if (running) merge_.stop_after(read_clock_ordered(control.settings.clock));
   file_.file.read_object(0, file_.header);
   streams_ = list_streams(file_.file, running);
 
@@ -98,19 +35,11 @@ RawReader::RawReader(RawFile file, const Path& samples, const ControlBlock& cont
   if (running) info.ending = Ending::running;
 
   for (auto& [number, stream] : streams_.by_number) {
-    if (number >= first_event_stream) cursors_.push_back(std::make_unique<Cursor>(stream));
+    if (number >= first_event_stream) merge_.add(stream);
   }
-  if (auto opened = File::open(samples, O_RDONLY | O_NONBLOCK)) {
-    cursors_.push_back(std::make_unique<Cursor>(std::move(*opened)));
-  }
-  for (const auto& cursor : cursors_) {
-    if (advance(*cursor)) heap_.push_back(cursor.get());
-  }
-  std::ranges::sort(heap_, {}, [](const Cursor* cursor) { return cursor->event.time; });
-  batch_.resize(batch_events);
+  if (auto opened = File::open(samples, O_RDONLY | O_NONBLOCK))
+    merge_.add_samples(std::move(*opened));
 }
-
-RawReader::~RawReader() = default;
 
 void RawReader::describe_process() {
   const RawHeader& header = file_.header;
@@ -151,43 +80,15 @@ void RawReader::note_damage(std::string_view what) {
   losses.push_back(fmt::format("{} is damaged: {}", file_.file.path().filename().string(), what));
 }
 
-[[gnu::always_inline]] inline bool RawReader::advance(Cursor& cursor) {
-  const std::uint64_t last_good = cursor.event.time;
-  if (cursor.advance()) [[likely]] {
-    return true;
-  }
-  if (cursor.damaged() && last_good < last_tick_) {
-    last_tick_ = last_good;
-    note_damage(fmt::format("events after {:.3f} s are lost",
-                            static_cast<double>(time_.nanoseconds(last_good)) / 1e9));
-  }
-  return false;
-}
-
 std::span<const Event> RawReader::next() {
-  std::size_t count = 0;
-  while (count < batch_.size() && !heap_.empty() && heap_[0]->event.time <= last_tick_) {
-    Cursor* cursor = heap_[0];
-    Event& event = batch_[count++];
-    event = cursor->event;
-    event.time = time_.nanoseconds(event.time);
-    if (!advance(*cursor)) {
-      cursor = heap_.back();
-      heap_.pop_back();
-    }
-    // Sifting the top down takes half the comparisons of a pop and a push.
-    std::size_t place = 0;
-    for (std::size_t child = 1; child < heap_.size(); place = child, child = 2 * child + 1) {
-      if (child + 1 < heap_.size() && heap_[child + 1]->event.time < heap_[child]->event.time) {
-        ++child;
-      }
-      if (cursor->event.time <= heap_[child]->event.time) break;
-      heap_[place] = heap_[child];
-    }
-    if (!heap_.empty()) heap_[place] = cursor;
-    if (event.kind == EventKind::heap_scan) break;
+  const std::span<Event> events = merge_.next();
+  const TimeScale time = time_;
+  for (Event& event : events) event.time = time.nanoseconds(event.time);
+  if (const auto tick = merge_.damaged_after(); tick && events.empty()) {
+    note_damage(fmt::format("events after {:.3f} s are lost",
+                            static_cast<double>(time.nanoseconds(*tick)) / 1e9));
   }
-  return {batch_.data(), count};
+  return events;
 }
 
 std::uint64_t RawReader::bytes_read() const {
@@ -199,23 +100,24 @@ std::uint64_t RawReader::bytes_read() const {
 bool RawReader::read_scan(const std::function<void(const ScannedPointer&)>& visit) {
   RawStream& stream = streams_.by_number[scan_stream];
   RegionKind region{};
-  while (auto records = stream.next()) {
+  while (const auto chunk = stream.next()) {
+    ByteReader records(*chunk);
     ScannedPointer pointer;
-    while (!records->done()) {
-      const auto record = records->below<ScanRecord>(256);
+    while (!records.done()) {
+      const auto record = records.below<ScanRecord>(256);
       if (record == ScanRecord::end) return true;
       if (record == ScanRecord::region) {
-        region = records->below<RegionKind>(3);
+        region = records.below<RegionKind>(3);
       } else if (record == ScanRecord::pointer) {
         pointer.region = region;
-        pointer.location += unzigzag(records->varint());
-        pointer.target += unzigzag(records->varint());
+        pointer.location += unzigzag(records.varint());
+        pointer.target += unzigzag(records.varint());
         visit(pointer);
       } else {
-        records->reject();
+        records.reject();
       }
     }
-    if (records->failed()) stream.reject();
+    if (records.failed()) stream.reject();
   }
   if (stream.damaged()) note_damage("the search for leaks is lost");
   return false;

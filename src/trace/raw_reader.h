@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "trace/process.h"
-#include "trace/raw_chunks.h"
+#include "trace/raw_merge.h"
 
 namespace accelscope::trace {
 
@@ -22,11 +22,6 @@ class RawReader final : public ProcessReader {
   static Result<std::unique_ptr<RawReader>> open(const Path& path, const ControlBlock& control);
 
   RawReader(RawFile file, const Path& samples, const ControlBlock& control);
-  RawReader(const RawReader&) = delete;
-  RawReader& operator=(const RawReader&) = delete;
-  RawReader(RawReader&&) = delete;
-  RawReader& operator=(RawReader&&) = delete;
-  ~RawReader() override;
 
   std::span<const Event> next() override;
   [[nodiscard]] std::uint64_t bytes_read() const override;
@@ -38,21 +33,14 @@ class RawReader final : public ProcessReader {
   bool read_scan(const std::function<void(const ScannedPointer&)>& visit);
 
  private:
-  class Cursor;
-
   void describe_process();
   void note_damage(std::string_view what);
-  /// False at the end of its stream. Damage ends all streams: they depend on each other.
-  bool advance(Cursor& cursor);
 
   RawFile file_;
   TimeScale time_;
-  std::uint64_t last_tick_;
   bool damaged_ = false;
   RawStreams streams_;
-  std::vector<std::unique_ptr<Cursor>> cursors_;
-  std::vector<Cursor*> heap_;
-  std::vector<Event> batch_;
+  RawMerge merge_;
 };
 
 /// Where `run` keeps its samples of the process that writes `raw`.

@@ -83,12 +83,8 @@ void write_block(trace::EventKind kind, std::uintptr_t address, std::size_t byte
   // The caller tells the interpreter's own blocks from those it allocates on request.
   const StackId stack =
       recording.stack({.site = site, .with_caller = record::settings().host == HostMode::all});
-  if (kind == trace::EventKind::allocate) [[likely]] {
-    // A constant kind lets the compiler drop the tests for which fields there are.
-    recording.write({0, address, bytes, stack, state.pool, 0, trace::EventKind::allocate});
-  } else {
-    recording.write({0, address, bytes, stack, state.pool, 0, kind});
-  }
+  recording.write(
+      {.address = address, .value = bytes, .stack = stack, .pool = state.pool, .kind = kind});
 }
 
 void write_free(std::uintptr_t address, const record::CallSite& site) {

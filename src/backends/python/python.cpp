@@ -24,8 +24,6 @@ struct Runtime {
   int (*line_at)(std::uintptr_t code, int byte_offset) = nullptr;
   void (*dealloc_code)(std::uintptr_t code) = nullptr;
   std::uintptr_t code_type = 0;
-  /// A program that embeds Python may carry on after it.
-  bool is_the_program = false;
   /// 3.11.0 destroys a frame's contents while the frame is still on the stack.
   bool frees_in_live_frames = false;
   record::Interpreter interpreter{};
@@ -124,7 +122,7 @@ FrameId describe(const ScriptFrame& frame, record::Definitions& definitions) {
       static_cast<std::uint32_t>(line));
 }
 
-bool is_tearing_down() { return runtime.is_the_program && runtime.is_finalizing() != 0; }
+int never() { return 0; }
 
 /// The index of the layout for a version such as "3.12.4", or the number of layouts.
 std::size_t layout_index(std::string_view version) {
@@ -189,8 +187,9 @@ void on_object(const record::LoadedObject& object) {
     record::note("this Python is too old for Python stacks, or to tell when it tears down");
     return;
   }
-  runtime.is_the_program = runs_python_main(object);
-  runtime.interpreter = {walk_nothing, describe, is_tearing_down};
+  // A program that embeds Python may carry on after it.
+  runtime.interpreter = {walk_nothing, describe,
+                         runs_python_main(object) ? runtime.is_finalizing : never};
   attach_walker(object, version);
   record::adopt_interpreter(runtime.interpreter, object);
 }

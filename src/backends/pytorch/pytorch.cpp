@@ -80,12 +80,15 @@ void write_tensor(EventKind kind, const void* data, std::size_t bytes, PoolId po
                   const record::CallSite& site) {
   record::Recording recording;
   if (!recording) return;
-  StackId stack = recording.stack({.site = site});
-  if (const std::string_view name = current_operator(); !name.empty()) {
-    record::Definitions& definitions = record::Recording::definitions();
-    stack = definitions.stack(stack, definitions.operator_frame(name));
-  }
-  recording.write({0, record::address_of(data), bytes, stack, pool, 0, kind});
+  const std::string_view name = current_operator();
+  const FrameId top =
+      name.empty() ? FrameId::none : record::Recording::definitions().operator_frame(name);
+  const StackId stack = recording.stack({.site = site, .top = top});
+  recording.write({.address = record::address_of(data),
+                   .value = bytes,
+                   .stack = stack,
+                   .pool = pool,
+                   .kind = kind});
 }
 
 /// Covers a PyTorch whose calls never reached a hook.

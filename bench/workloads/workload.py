@@ -1,0 +1,74 @@
+"""The programs that are measured: workload.py RESULT_FILE NAME [ARGUMENT...].
+
+Each writes the CPU time of its loop, and the process's highest resident size, to RESULT_FILE.
+"""
+
+import ctypes
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+Loop = Callable[[], None]
+
+
+def malloc_pairs(library: str, pairs: str, threads: str, vary_stacks: str) -> Loop:
+    run = ctypes.CDLL(library).malloc_pairs
+    return lambda: run(ctypes.c_long(int(pairs)), int(threads), int(vary_stacks))
+
+
+def transformer(steps: str) -> Loop:
+    import torch
+    from torch import nn
+
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    layer = nn.TransformerEncoderLayer(128, nhead=4, dim_feedforward=512, batch_first=True)
+    model = nn.Sequential(
+        nn.Embedding(1000, 128), nn.TransformerEncoder(layer, num_layers=4), nn.Linear(128, 1000)
+    )
+    optimizer = torch.optim.AdamW(model.parameters())
+
+    def loop() -> None:
+        for _ in range(int(steps)):
+            tokens = torch.randint(1000, (8, 65))
+            logits = model(tokens[:, :-1])
+            loss = nn.functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten())
+            optimizer.zero_grad()
+            torch.autograd.backward(loss)
+            optimizer.step()
+
+    return loop
+
+
+def tiny_tensors(rounds: str) -> Loop:
+    import torch
+
+    torch.set_num_threads(1)
+    left, right = torch.ones(8, 8), torch.ones(8, 8)
+
+    def loop() -> None:
+        for _ in range(int(rounds)):
+            torch.relu((left + right) * left @ right).sum()
+
+    return loop
+
+
+def highest_resident_bytes() -> int:
+    # Unlike getrusage, this does not count the programs that this process was before its exec.
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status["VmHWM"].split()[0]) * 1024
+
+
+def main(result_file: str, name: str, *arguments: str) -> None:
+    loop = globals()[name](*arguments)
+    start = time.process_time()
+    loop()
+    seconds = time.process_time() - start
+    result = {"loop_seconds": seconds, "resident_bytes": highest_resident_bytes()}
+    Path(result_file).write_text(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

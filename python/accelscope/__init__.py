@@ -1,0 +1,83 @@
+"""Optional annotations for a program that runs under `accelscope run`.
+
+Outside it every call does nothing, so they can stay in the code.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, SupportsIndex, TypeVar, cast
+
+from accelscope import _native
+from accelscope._native import is_recording, mark, start, step, stop
+
+# `range` is left out, so that a star import does not hide the built-in.
+__all__ = ["Pool", "Range", "is_recording", "mark", "start", "step", "stop"]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Range:
+    """Names a stretch of time: a `with` block, or each call of a decorated function."""
+
+    __slots__ = ("_name", "_open")
+
+    def __init__(self, name: str) -> None:
+        if not isinstance(name, str):
+            raise TypeError('the name must be a str, as in @accelscope.range("load")')
+        self._name = name
+        self._open: list[int] = []
+
+    def __enter__(self) -> Range:
+        self._open.append(_native.range_begin(self._name))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _native.range_end(self._open.pop())
+
+    def __call__(self, function: _Function) -> _Function:
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError("a generator's call returns at once: use `with` inside it instead")
+
+        # Each call has its own Range, since calls on several threads or tasks end in any order.
+        def timed(*args: Any, **kwargs: Any) -> Any:
+            with Range(self._name):
+                return function(*args, **kwargs)
+
+        async def timed_coroutine(*args: Any, **kwargs: Any) -> Any:
+            with Range(self._name):
+                return await function(*args, **kwargs)
+
+        wrapper = timed_coroutine if inspect.iscoroutinefunction(function) else timed
+        return cast(_Function, functools.wraps(function)(wrapper))
+
+
+range = Range
+
+
+class Pool:
+    """Reports the blocks of an allocator of the program's own.
+
+    The same name and device are always the same pool.
+    """
+
+    __slots__ = ("_device", "_handle", "_name")
+
+    def __init__(self, name: str, device: int = 0) -> None:
+        self._name = name
+        self._device = device
+        self._handle = _native.pool_open(name, device)
+
+    def __reduce__(self) -> tuple[type[Pool], tuple[str, int]]:
+        # A handle means nothing in a spawned process.
+        return Pool, (self._name, self._device)
+
+    def allocate(self, address: SupportsIndex, size: SupportsIndex) -> None:
+        """Call this after the pool has handed the block out. `address` may be an offset."""
+        _native.pool_allocate(self._handle, address, size)
+
+    def free(self, address: SupportsIndex) -> None:
+        """Call this before the pool can hand the block out again."""
+        _native.pool_free(self._handle, address)

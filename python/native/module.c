@@ -1,0 +1,125 @@
+/* accelscope._native: the C API for Python, on the stable ABI. */
+#define Py_LIMITED_API 0x030A0000
+#include <Python.h>
+
+#include "accelscope/accelscope.h"
+
+/* A name that is not valid Unicode is kept, escaped. The caller releases the result. */
+static PyObject* encode_name(PyObject* name) {
+  if (!PyUnicode_Check(name)) {
+    PyErr_SetString(PyExc_TypeError, "the name must be a str");
+    return NULL;
+  }
+  return PyUnicode_AsEncodedString(name, "utf-8", "backslashreplace");
+}
+
+/* Any integer, NumPy's included. False with an exception set. */
+static int to_unsigned(PyObject* object, uint64_t* value) {
+  PyObject* integer = PyNumber_Index(object);
+  if (!integer) return 0;
+  *value = PyLong_AsUnsignedLongLong(integer);
+  Py_DECREF(integer);
+  return *value != UINT64_MAX || !PyErr_Occurred();
+}
+
+static int to_unsigneds(PyObject* const* objects, Py_ssize_t count, uint64_t* values,
+                        Py_ssize_t expected) {
+  if (count != expected) {
+    PyErr_Format(PyExc_TypeError, "expected %zd arguments, got %zd", expected, count);
+    return 0;
+  }
+  for (Py_ssize_t index = 0; index < count; ++index) {
+    if (!to_unsigned(objects[index], &values[index])) return 0;
+  }
+  return 1;
+}
+
+static PyObject* is_recording(PyObject* Py_UNUSED(module), PyObject* Py_UNUSED(nothing)) {
+  return PyBool_FromLong(accelscope_is_recording());
+}
+
+static PyObject* start(PyObject* Py_UNUSED(module), PyObject* Py_UNUSED(nothing)) {
+  accelscope_start();
+  Py_RETURN_NONE;
+}
+
+static PyObject* stop(PyObject* Py_UNUSED(module), PyObject* Py_UNUSED(nothing)) {
+  accelscope_stop();
+  Py_RETURN_NONE;
+}
+
+static PyObject* step(PyObject* Py_UNUSED(module), PyObject* Py_UNUSED(nothing)) {
+  accelscope_step();
+  Py_RETURN_NONE;
+}
+
+static PyObject* mark(PyObject* Py_UNUSED(module), PyObject* name) {
+  PyObject* bytes = encode_name(name);
+  if (!bytes) return NULL;
+  accelscope_mark(PyBytes_AsString(bytes));
+  Py_DECREF(bytes);
+  Py_RETURN_NONE;
+}
+
+static PyObject* range_begin(PyObject* Py_UNUSED(module), PyObject* name) {
+  PyObject* bytes = encode_name(name);
+  if (!bytes) return NULL;
+  const accelscope_range range = accelscope_range_begin(PyBytes_AsString(bytes));
+  Py_DECREF(bytes);
+  return PyLong_FromUnsignedLongLong(range);
+}
+
+static PyObject* range_end(PyObject* Py_UNUSED(module), PyObject* handle) {
+  uint64_t range = 0;
+  if (!to_unsigned(handle, &range)) return NULL;
+  accelscope_range_end(range);
+  Py_RETURN_NONE;
+}
+
+static PyObject* pool_open(PyObject* Py_UNUSED(module), PyObject* arguments) {
+  PyObject* name = NULL;
+  int device = 0;
+  if (!PyArg_ParseTuple(arguments, "Oi", &name, &device)) return NULL;
+  PyObject* bytes = encode_name(name);
+  if (!bytes) return NULL;
+  const accelscope_pool pool = accelscope_pool_open(PyBytes_AsString(bytes), device);
+  Py_DECREF(bytes);
+  return PyLong_FromUnsignedLong(pool);
+}
+
+static PyObject* pool_allocate(PyObject* Py_UNUSED(module), PyObject* const* arguments,
+                               Py_ssize_t count) {
+  uint64_t values[3];
+  if (!to_unsigneds(arguments, count, values, 3)) return NULL;
+  accelscope_pool_allocate((accelscope_pool)values[0], values[1], values[2]);
+  Py_RETURN_NONE;
+}
+
+static PyObject* pool_free(PyObject* Py_UNUSED(module), PyObject* const* arguments,
+                           Py_ssize_t count) {
+  uint64_t values[2];
+  if (!to_unsigneds(arguments, count, values, 2)) return NULL;
+  accelscope_pool_free((accelscope_pool)values[0], values[1]);
+  Py_RETURN_NONE;
+}
+
+static PyMethodDef methods[] = {
+    {"is_recording", is_recording, METH_NOARGS,
+     "Whether this process runs under accelscope and is recording now."},
+    {"start", start, METH_NOARGS, "Record in this process, and in those it forks from now on."},
+    {"stop", stop, METH_NOARGS, "Stop recording in this process."},
+    {"step", step, METH_NOARGS, "End one step of the program's main loop."},
+    {"mark", mark, METH_O, "mark(name, /)\n--\n\nName this instant."},
+    {"range_begin", range_begin, METH_O, NULL},
+    {"range_end", range_end, METH_O, NULL},
+    {"pool_open", pool_open, METH_VARARGS, NULL},
+    {"pool_allocate", (PyCFunction)(void (*)(void))pool_allocate, METH_FASTCALL, NULL},
+    {"pool_free", (PyCFunction)(void (*)(void))pool_free, METH_FASTCALL, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "accelscope._native",
+                                 .m_methods = methods};
+
+/* NOLINTNEXTLINE(readability-identifier-naming): the name that Python looks for. */
+PyMODINIT_FUNC PyInit__native(void) { return PyModuleDef_Init(&definition); }
