@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "base/file.h"
+#include "cli/terminal.h"
 
 namespace accelscope::cli {
 namespace {
@@ -52,6 +53,11 @@ SignalRelay::SignalRelay() {
   }
   for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&handled_, signal);
   sigprocmask(SIG_BLOCK, &handled_, &inherited_mask_);
+  // A closed pipe or a size limit is then an error to report, and not our end.
+  sigset_t from_writes{};
+  sigemptyset(&from_writes);
+  for (const int signal : {SIGPIPE, SIGXFSZ}) sigaddset(&from_writes, signal);
+  sigprocmask(SIG_BLOCK, &from_writes, nullptr);
   // With SIGCHLD ignored, the kernel would throw the program's exit status away.
   const struct sigaction by_default{};
   sigaction(SIGCHLD, &by_default, &inherited_child_action_);
@@ -67,6 +73,7 @@ SignalRelay::SignalRelay() {
 
 SignalRelay::~SignalRelay() {
   dismiss_witness();
+  ignore_write_signals();
   // Those still pending were meant for the program.
   const timespec no_time{};
   while (sigtimedwait(&handled_, nullptr, &no_time) > 0) {

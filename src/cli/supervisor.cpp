@@ -164,7 +164,6 @@ Result<Outcome> supervise(const RecordOptions& options, const Path& program, con
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   const auto pid = launch(options.command, std::move(*environment), relay);
   if (!pid) return fail(pid.error());
-  ignore_write_signals();
   Watch watch(directory, control, relay);
   const int status = watch.until_exit(*pid);
   watch.linger_for_descendants();

@@ -2,13 +2,14 @@
 
 #include <span>
 
+#include "record/call_site.h"
 #include "record/loaded_object.h"
 
 namespace accelscope::record {
 
 /// The exiting thread, as the program left it.
 struct ExitContext {
-  std::uintptr_t sp = 0;
+  CallSite site;
   std::span<const std::uintptr_t> registers;
   bool forked = false;
 };

@@ -30,7 +30,7 @@ constinit Next<void(int)> real_quick_exit("quick_exit");
 #endif
   const CallSite site = caller();
   registers.back() = site.fp;
-  note_exit(status, {.sp = site.sp, .registers = registers});
+  note_exit(status, {.site = site, .registers = registers});
 }
 
 /// Handlers run last to first, and the loader registers its own, which runs every library's

@@ -43,6 +43,12 @@ void note_component(std::string_view name, std::string_view version, std::string
 /// From now on stacks come from `interpreter`, whose code lies in `object`.
 void adopt_interpreter(const Interpreter& interpreter, const LoadedObject& object);
 
+/// Whether an interpreter has ended its program and is destroying what that left.
+inline bool is_tearing_down() {
+  const Interpreter* interpreter = the_recorder.interpreter.load(std::memory_order_acquire);
+  return interpreter != nullptr && interpreter->is_tearing_down() != 0;
+}
+
 /// Runs the back ends' last work and marks the image as exited.
 void note_exit(int status, ExitContext context);
 

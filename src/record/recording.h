@@ -44,6 +44,10 @@ class Recording {
                                    the_recorder.process->tables);
   }
 
+  std::span<const NativeStack::Frame> native_frames(const CallSite& site) {
+    return thread_->stacks.native_frames(site, the_recorder.process->tables);
+  }
+
   /// Stamps `event` with the time and the thread, and commits it.
   [[gnu::always_inline]] void write(trace::Event event) {
     StreamWriter& writer = thread_->writer;
@@ -67,10 +71,7 @@ class Recording {
   }
 
   [[gnu::always_inline]] static bool teardown_is_due() {
-    const Interpreter* interpreter = the_recorder.interpreter.load(std::memory_order_acquire);
-    return interpreter != nullptr &&
-           !the_recorder.process->torn_down.load(std::memory_order_acquire) &&
-           interpreter->is_tearing_down() != 0;
+    return is_tearing_down() && !the_recorder.process->torn_down.load(std::memory_order_acquire);
   }
 
   void prepare();

@@ -43,6 +43,12 @@ class ThreadStacks {
     return known != StackId::none && request.top == FrameId::none ? known : native(request, tables);
   }
 
+  /// Outermost first.
+  std::span<const NativeStack::Frame> native_frames(const CallSite& site, StackTables& tables) {
+    native_.walk(site, tables.code);
+    return native_.frames();
+  }
+
  private:
   StackId native(const StackRequest& request, StackTables& tables);
   StackId interpreted(const StackRequest& request, StackTables& tables);

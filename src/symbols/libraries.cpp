@@ -14,8 +14,8 @@ bool contains(std::string_view text, std::string_view part) {
 }
 
 bool is_installed(std::string_view path) {
-  constexpr std::array parts{"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3",
-                             "/torchinductor_"};
+  constexpr std::array parts{"/site-packages/", "/dist-packages/", "/lib/python3.",
+                             "/lib64/python3.", "/torchinductor_"};
   constexpr std::array system{"/lib",
                               "/lib64",
                               "/bin",

@@ -1,12 +1,8 @@
 #include "backends/host/heap_scan.h"
 
-#include <alloca.h>
-#include <pthread.h>
-
-#include <cstring>
-
 #include "backends/host/memory_map.h"
 #include "backends/host/paused_threads.h"
+#include "backends/host/stack_roots.h"
 #include "record/recording.h"
 
 namespace accelscope::host {
@@ -135,7 +131,7 @@ std::uintptr_t live_begin(const MemoryMap::Region& region, const record::ExitCon
   const auto consider = [&](std::uintptr_t sp) {
     if (sp >= region.begin && sp < region.end) lowest = std::min(lowest, sp / word * word);
   };
-  consider(context.sp);
+  consider(context.site.sp);
   for (const auto& thread : paused.threads()) consider(thread.sp() - red_zone_bytes);
   return region.stack && lowest != UINTPTR_MAX ? lowest : region.begin;
 }
@@ -157,14 +153,20 @@ void scan_region(Scanner& scanner, const MemoryMap::Region& region, std::uintptr
 }
 
 /// What kept the scan from being sound, or null. While threads are paused it may take no lock.
-const char* scan_paused(record::Recording& recording, const record::ExitContext& context,
+const char* scan_paused(record::Recording& recording, record::ExitContext context,
                         const Allocator& allocator) {
+  drop_dead_frames(context, recording);
   const PausedThreads paused;
   if (!paused.has_all()) {
     return "leaks were not searched for: other threads ran at exit, and ptrace could not pause "
            "them";
   }
   const MemoryMap map(record::the_recorder.directory.c_str());
+  std::uintptr_t mapped_bytes = 0;
+  for (const MemoryMap::Region& region : map.regions()) mapped_bytes += region.end - region.begin;
+  // Even skipping untouched pages takes a second for each TiB. Sanitizers map sixteen.
+  if (mapped_bytes > std::uintptr_t{4} << 40U)
+    return "leaks were not searched for: more than 4 TiB is mapped";
   Scanner scanner(map);
   if (!scanner.works()) return "leaks were not searched for: /proc/self could not be read";
   scanner.registers(context.registers);
@@ -185,26 +187,6 @@ void scan_heap(const record::ExitContext& context, const Allocator& allocator) {
     problem = scan_paused(recording, context, allocator);
   }
   if (problem != nullptr) record::note(problem);
-}
-
-void scrub_dead_stack() {
-  pthread_attr_t attributes;
-  if (record::thread_id() == record::process_id() ||
-      pthread_getattr_np(pthread_self(), &attributes) != 0) {
-    return;
-  }
-  void* bottom = nullptr;
-  std::size_t size = 0;
-  pthread_attr_getstack(&attributes, &bottom, &size);
-  pthread_attr_destroy(&attributes);
-
-  // glibc hands all but the nearest 16 KiB back to the kernel, which clears it.
-  constexpr std::size_t kept_bytes = std::size_t{24} * 1024;
-  constexpr std::size_t margin = 4096;
-  const std::size_t room = record::address_of(&size) - record::address_of(bottom);
-  if (room > size || room < 2 * margin) return;
-  const std::size_t bytes = std::min(kept_bytes, room - margin);
-  explicit_bzero(alloca(bytes), bytes);
 }
 
 }  // namespace accelscope::host

@@ -9,8 +9,4 @@ namespace accelscope::host {
 /// keeps no list of blocks, so it is the ledger that works out which of them nothing points to.
 void scan_heap(const record::ExitContext& context, const Allocator& allocator);
 
-/// Clears what an ending thread leaves on its stack. glibc keeps that stack for reuse, and the
-/// stale pointers in it would hide the thread's leaks.
-void scrub_dead_stack();
-
 }  // namespace accelscope::host

@@ -4,6 +4,7 @@
 
 #include "backends/host/blocks.h"
 #include "backends/host/heap_scan.h"
+#include "backends/host/stack_roots.h"
 
 namespace accelscope::host {
 

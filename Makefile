@@ -1,0 +1,83 @@
+# Every target installs what it needs. See docs/development.md.
+
+ACCELSCOPE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/accelscope
+SYSTEM_PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+export ACCELSCOPE_CACHE
+
+# One environment for each set of pins, so that checkouts of different ages can share the cache.
+pins := $(shell cat requirements/torch.txt requirements/constraints.txt | sha256sum | cut -c1-12)
+environment := $(ACCELSCOPE_CACHE)/python-$(pins)
+python := $(environment)/bin/python
+pip_install = scripts/python-env $(environment) $(SYSTEM_PYTHON) -c requirements/constraints.txt \
+	-r requirements/$(1).txt
+
+command := build/release/bin/accelscope
+with_package := PYTHONPATH=$(CURDIR)/build/release/python
+c_sources = $(shell find bench examples include python src tests -regex '.*\.\(c\|cpp\|h\|hpp\)')
+
+export CCACHE_DIR ?= $(ACCELSCOPE_CACHE)/ccache
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
+configure = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+	-DACCELSCOPE_WERROR=ON
+
+.NOTPARALLEL:
+.PHONY: build demo test test-full lint format unit-test bench wheel clean torch tools configure-checked
+
+build:
+	@scripts/install-packages build
+	$(configure) -B build/release -DACCELSCOPE_PYTHON=ON -DPython_EXECUTABLE=$(SYSTEM_PYTHON)
+	cmake --build build/release
+
+demo: build torch
+	rm -rf build/demo
+	$(command) run -o build/demo -- $(python) examples/train.py
+
+test: build torch lint unit-test
+	$(with_package) $(python) -m pytest -m "not full"
+
+test-full: build torch lint unit-test
+	@scripts/install-packages full
+	$(with_package) $(python) -m pytest
+
+unit-test: configure-checked
+	cmake --build build/checked --target accelscope_tests
+	build/checked/tests/accelscope_tests --gtest_brief=1
+
+lint: torch configure-checked
+	clang-format-19 --dry-run --Werror $(c_sources)
+	$(python) -m ruff format --check
+	$(python) -m ruff check
+	$(python) -m mypy --cache-dir $(ACCELSCOPE_CACHE)/mypy
+	$(python) scripts/check_layers.py
+	$(python) scripts/tidy.py build/checked
+
+format: tools
+	clang-format-19 -i $(c_sources)
+	$(python) -m ruff check --fix-only
+	$(python) -m ruff format
+
+bench: build torch
+	@scripts/install-packages bench
+	@$(call pip_install,bench)
+	$(with_package) $(python) bench/run.py $(command) $(BENCH_OPTIONS)
+
+wheel: tools
+	$(python) -m build --wheel --no-isolation
+
+clean:
+	rm -rf build dist
+
+torch:
+	@scripts/install-packages build
+	@$(call pip_install,torch)
+
+tools:
+	@scripts/install-packages build test
+	@$(call pip_install,tools)
+
+configure-checked: tools
+	$(configure) -B build/checked -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1" \
+		-DACCELSCOPE_TESTS=ON -DACCELSCOPE_SANITIZE=ON \
+		-DACCELSCOPE_PYTHON=ON -DPython_EXECUTABLE=$(SYSTEM_PYTHON)

@@ -1,0 +1,25 @@
+#include "cli/environment.h"
+
+#include <gmock/gmock.h>
+
+namespace accelscope::cli {
+namespace {
+
+using testing::Contains;
+using testing::IsSupersetOf;
+
+TEST(Environment, TheRecorderGoesFirstAndOnlyOnce) {
+  const auto entries = traced_environment(
+      {"A=1", "LD_PRELOAD=/old/" ACCELSCOPE_RECORDER_NAME " /j.so", "ACCELSCOPE_TRACE=/old"},
+      "/new/r.so", "/t");
+  EXPECT_THAT(entries.value(),
+              IsSupersetOf({"A=1", "LD_PRELOAD=/new/r.so:/j.so", "ACCELSCOPE_TRACE=/t"}));
+  EXPECT_THAT(entries.value(), testing::Not(Contains("ACCELSCOPE_TRACE=/old")));
+}
+
+TEST(Environment, APathThatCannotBePreloadedIsRefused) {
+  EXPECT_THAT(traced_environment({}, "/a:b/r.so", "/t").error().message, testing::HasSubstr("':'"));
+}
+
+}  // namespace
+}  // namespace accelscope::cli

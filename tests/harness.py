@@ -1,0 +1,203 @@
+"""Runs the real command on real programs, and reads its JSON report."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+BUILD = Path(os.environ.get("ACCELSCOPE_BUILD", ROOT / "build/release"))
+COMMAND = str(BUILD / "bin/accelscope")
+RECORDER = BUILD / "lib/accelscope/libaccelscope-recorder.so"
+CACHE = Path(os.environ.get("ACCELSCOPE_CACHE", Path.home() / ".cache/accelscope"))
+TIMEOUT = 300
+
+C_HEADERS = """\
+#define _GNU_SOURCE 1
+#include <assert.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include "accelscope/accelscope.h"
+"""
+
+
+def run(*command, **options):
+    options = {
+        "capture_output": True,
+        "text": True,
+        "errors": "replace",
+        "timeout": TIMEOUT,
+        **options,
+    }
+    return subprocess.run([str(word) for word in command], **options)
+
+
+def check(*command, **options):
+    result = run(*command, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def accelscope(*arguments, **options):
+    return run(COMMAND, *arguments, **options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.01)
+    return value
+
+
+def conda_python(spec):
+    """An interpreter of another version, from conda-forge."""
+    prefix = CACHE / ("conda-" + spec.replace("=", "-"))
+    if not (prefix / "bin/python").exists():
+        check("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", spec)
+    return prefix / "bin/python"
+
+
+@dataclass
+class Source:
+    """A file in which a comment such as `@here` names its line."""
+
+    path: Path
+    program: Path
+
+    def __fspath__(self):
+        return str(self.program)
+
+    __str__ = __fspath__
+
+    def line(self, mark):
+        lines = self.path.read_text(errors="replace").splitlines()
+        (number,) = (n for n, text in enumerate(lines, 1) if f"@{mark}" in text.split())
+        return number
+
+
+@dataclass
+class Report:
+    json: dict
+    result: subprocess.CompletedProcess
+    trace: Path
+
+    @classmethod
+    def of(cls, trace, *options):
+        result = check(COMMAND, "report", trace, "--json", "-", *options)
+        return cls(json.loads(result.stdout), result, trace)
+
+    def __getitem__(self, key):
+        return self.json[key]
+
+    @property
+    def notes(self):
+        return "\n".join(self["notes"])
+
+    @property
+    def kinds(self):
+        return sorted(finding["kind"] for finding in self["findings"])
+
+    def pools(self, name):
+        return [pool for pool in self["pools"] if pool["pool"] == name]
+
+    def pool(self, name):
+        (pool,) = self.pools(name)
+        return pool
+
+    def sites(self, name, when="live"):
+        return [site for pool in self.pools(name) for site in pool[f"{when}_sites"]]
+
+    def at(self, name, source, mark, when="live"):
+        """The sites of one marked line, one for each process that has it."""
+        place = (str(source.path), source.line(mark))
+        return [
+            site
+            for site in self.sites(name, when)
+            if site["where"] and (site["where"]["file"], site["where"]["line"]) == place
+        ]
+
+    def bytes_at(self, name, source, mark, when="live"):
+        return sum(site["bytes"] for site in self.at(name, source, mark, when))
+
+
+class Lab:
+    def __init__(self, directory):
+        self.directory = directory
+        self.traces = 0
+        self.background = []
+
+    def write(self, name, text):
+        path = self.directory / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+        return Source(path, path)
+
+    def script(self, text, name="script.py"):
+        return self.write(name, text)
+
+    def compile(self, text, *flags, name="program.c", compiler=None):
+        path = self.write(name, C_HEADERS + textwrap.dedent(text)).path
+        program = path.with_suffix(".so" if "-shared" in flags else "")
+        compiler = compiler or ("g++" if name.endswith(".cpp") else "gcc")
+        options = ["-g", "-w", "-fno-builtin", "-pthread", "-I", ROOT / "include"]
+        check(compiler, *options, path, "-o", program, *flags)
+        return Source(path, program)
+
+    def next_trace(self):
+        self.traces += 1
+        return self.directory / f"trace{self.traces}"
+
+    def trace(self, *command, options=(), status=0, env=None, **keywords):
+        trace = self.next_trace()
+        output = trace.with_suffix(".json")
+        arguments = ["run", "-o", trace, "--json", output, *options, "--", *command]
+        environment = {**os.environ, **(env or {})}
+        result = accelscope(*arguments, cwd=self.directory, env=environment, **keywords)
+        assert result.returncode == status, result.stdout + result.stderr
+        return Report(json.loads(output.read_text()), result, trace)
+
+    def trace_all(self, *command, **keywords):
+        return self.trace(*command, options=("--host", "all"), **keywords)
+
+    def trace_python(self, *arguments, **keywords):
+        return self.trace(sys.executable, *arguments, **keywords)
+
+    def start(self, *command, options=()):
+        """Starts `run` in a process group of its own, with pipes to talk to the program."""
+        trace = self.next_trace()
+        process = subprocess.Popen(
+            [COMMAND, "run", "-o", str(trace), *options, "--", *map(str, command)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            bufsize=1,
+            start_new_session=True,
+        )
+        self.background.append(process)
+        return process, trace
+
+    def close(self):
+        for process in self.background:
+            if process.poll() is None:
+                os.killpg(process.pid, 9)
+            process.wait()

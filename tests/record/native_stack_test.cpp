@@ -1,0 +1,173 @@
+// The unwinder against the one that exceptions use, on call chains that keep changing.
+
+#include "record/native_stack.h"
+
+#include <alloca.h>
+#include <gtest/gtest.h>
+#include <unwind.h>
+
+#include <map>
+#include <random>
+#include <thread>
+
+#include "scratch.h"
+
+namespace accelscope::record {
+namespace {
+
+using Addresses = std::vector<std::uintptr_t>;
+
+struct Walker {
+  Walker() {
+    file.create(scratch.path().string(), control, false);
+    definitions.open(file);
+    code.open(definitions, nullptr);
+  }
+
+  /// Innermost first.
+  Addresses walk(const CallSite& site) {
+    stack->walk(site, code);
+    Addresses addresses;
+    for (const auto& frame : stack->frames()) addresses.insert(addresses.begin(), frame.pc);
+    return addresses;
+  }
+
+  Scratch scratch;
+  trace::ControlBlock control;
+  ImageFile file;
+  Definitions definitions;
+  CodeIndex code;
+  std::unique_ptr<NativeStack> stack = std::make_unique<NativeStack>();
+  std::map<Addresses, StackId> names;
+  int recalled = 0;
+};
+
+[[gnu::noinline]] void compare(Walker& walker) {
+  const CallSite site = caller();
+  Addresses expected;
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* out) {
+        if (const auto pc = _Unwind_GetIP(context)) static_cast<Addresses*>(out)->push_back(pc);
+        return _URC_NO_REASON;
+      },
+      &expected);
+  expected.erase(expected.begin());
+  const bool too_deep = expected.size() > NativeStack::max_depth;
+  if (too_deep) expected.resize(NativeStack::max_depth);
+
+  const StackId name =
+      walker.names.try_emplace(expected, static_cast<StackId>(walker.names.size() + 1))
+          .first->second;
+  if (const StackId known = walker.stack->recall(site, walker.code); known != StackId::none) {
+    ++walker.recalled;
+    ASSERT_EQ(known, name);
+    return;
+  }
+  ASSERT_EQ(walker.walk(site), expected);
+  ASSERT_EQ(walker.stack->is_cut(), too_deep);
+  walker.stack->remember(name);
+}
+
+void keep(void* value) { asm volatile("" : : "r"(value) : "memory"); }
+
+// NOLINTBEGIN(misc-no-recursion): the path says when to stop.
+void descend(Walker& walker, std::string_view path);
+
+[[gnu::noinline]] void with_alloca(Walker& walker, std::string_view path) {
+  keep(alloca(16 * path.size() + 16));
+  descend(walker, path);
+  keep(nullptr);
+}
+
+[[gnu::noinline, gnu::no_sanitize_address]] void with_realigned_stack(Walker& walker,
+                                                                      std::string_view path) {
+  alignas(256) std::array<char, 256> aligned{};
+  keep(&aligned);
+  keep(alloca(path.size() + 1));
+  descend(walker, path);
+  keep(nullptr);
+}
+
+[[gnu::noinline, gnu::no_sanitize_address]] void with_large_frame(Walker& walker,
+                                                                  std::string_view path) {
+  std::array<char, 70'000> large;
+  keep(&large);
+  descend(walker, path);
+  keep(nullptr);
+}
+
+/// Two functions with frames of one size, so that different stacks share their addresses.
+template <int Twin>
+[[gnu::noinline]] void plain(Walker& walker, std::string_view path) {
+  descend(walker, path);
+  asm volatile("" : : "i"(Twin));
+}
+
+/// libc is compiled without frame pointers, and uses that register for data.
+[[gnu::noinline]] void through_libc(Walker& walker, std::string_view path) {
+  std::pair<Walker*, std::string_view> rest(&walker, path);
+  std::array<char, 2> items{};
+  qsort_r(
+      items.data(), items.size(), 1,
+      [](const void*, const void*, void* context) {
+        const auto& [next_walker, next_path] = *static_cast<decltype(rest)*>(context);
+        descend(*next_walker, next_path);
+        return 0;
+      },
+      &rest);
+}
+
+void descend(Walker& walker, std::string_view path) {
+  constexpr std::array steps{plain<0>,         plain<1>,    with_alloca, with_realigned_stack,
+                             with_large_frame, through_libc};
+  if (path.empty()) {
+    compare(walker);
+  } else {
+    steps.at(static_cast<std::size_t>(path[0] - '0'))(walker, path.substr(1));
+  }
+  keep(nullptr);
+}
+// NOLINTEND(misc-no-recursion)
+
+void wander(Walker& walker) {
+  std::mt19937 random(7);
+  std::string path;
+  for (int round = 0; round < 4000 && !testing::Test::HasFailure(); ++round) {
+    const auto step = static_cast<char>('0' + random() % 6);
+    if (path.size() < 8 && random() % 4 == 0) path += step;
+    if (!path.empty() && random() % 4 == 0) path.pop_back();
+    if (!path.empty() && random() % 2 == 0) path[random() % path.size()] = step;
+    descend(walker, path);
+  }
+  EXPECT_GT(walker.recalled, 100);
+}
+
+TEST(NativeStack, AgreesWithTheSystemsUnwinder) {
+  Walker walker;
+  wander(walker);
+}
+
+TEST(NativeStack, AgreesOnAnotherThread) {
+  Walker walker;
+  std::thread(wander, std::ref(walker)).join();
+}
+
+TEST(NativeStack, KeepsTheInnermostFramesOfADeepStack) {
+  Walker walker;
+  for (const std::size_t depth : {100U, 300U, 301U, 100U, 120U, 130U, 3U})
+    descend(walker, std::string(depth, '0'));
+  EXPECT_GE(walker.names.size(), 4U);
+}
+
+TEST(NativeStack, StopsAtAFramePointerThatLeadsNowhere) {
+  Walker walker;
+  CallSite site = caller();
+  void* hole = mmap(nullptr, 1 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  site.sp = address_of(hole);
+  site.fp = site.sp + 64;
+  EXPECT_EQ(walker.walk(site), Addresses{site.pc});
+  munmap(hole, 1 << 20);
+}
+
+}  // namespace
+}  // namespace accelscope::record

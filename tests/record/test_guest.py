@@ -1,0 +1,156 @@
+"""The recorder stays out of the program's way, and its native stacks are true."""
+
+import re
+
+import pytest
+
+from harness import RECORDER, ROOT, check
+
+LIBC_HOOKS = """
+    _Exit _exit aligned_alloc calloc dlclose dlopen execl execle execlp execv execve execvp execvpe
+    exit pthread_exit fexecve free free_aligned_sized free_sized malloc memalign mmap mmap64 mremap munmap popen
+    posix_memalign posix_spawn posix_spawnp pvalloc quick_exit realloc reallocarray system valloc
+"""
+
+
+def test_it_needs_only_libc_and_exports_only_its_hooks():
+    needed = re.findall(r"NEEDED.*\[(.*)\]", check("readelf", "-d", RECORDER).stdout)
+    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
+    exported = check("nm", "-DC", "--defined-only", "--format=just-symbols", RECORDER).stdout
+    assert {line.split("(")[0] for line in exported.splitlines()} == {
+        *LIBC_HOOKS.split(),
+        *("operator new", "operator new[]", "operator delete", "operator delete[]"),
+        *("c10::alloc_cpu", "c10::free_cpu", "c10::reportMemoryUsageToProfiler"),
+        *("at::getStepCallbacksUnlessEmpty", "accelscope_api_table"),
+    }
+
+
+@pytest.mark.parametrize("variable", [{}, {"ACCELSCOPE_TRACE": "/no/such/trace"}])
+def test_it_is_harmless_without_a_trace(python, variable):
+    code = "import subprocess; print(subprocess.check_output(['/bin/echo', 'fine'], text=True))"
+    result = check(python, "-c", code, env={"LD_PRELOAD": str(RECORDER), **variable})
+    assert (result.stdout, result.stderr) == ("fine\n\n", "")
+
+
+def test_dlopen_still_searches_its_callers_path(lab):
+    lab.compile("int plugin;", "-shared", name="private/plugin.c")
+    program = lab.compile(
+        'int main() { return !dlopen("plugin.so", RTLD_NOW); }', "-Wl,-rpath,$ORIGIN/private"
+    )
+    assert lab.trace(program)["processes"][0]["exit_status"] == 0
+
+
+def test_a_library_loaded_where_another_was_has_its_own_frames(lab):
+    first, second = (
+        lab.compile(
+            "\n" * lines + "void* make(void) { return malloc(100); } // @here",
+            *("-shared", "-fPIC"),
+            name=f"plugin{lines}.c",
+        )
+        for lines in (1, 2)
+    )
+    program = lab.compile("""
+        void* kept[3];
+        int main(int count, char** words) {
+          for (int i = 1; i < count; ++i) {
+            void* library = dlopen(words[i], RTLD_NOW);
+            kept[i] = ((void* (*)(void))dlsym(library, "make"))();
+            dlclose(library);
+          }
+        }
+    """)
+    report = lab.trace_all(program, first, second)
+    assert [report.bytes_at("host", library, "here") for library in (first, second)] == [100, 100]
+
+
+@pytest.mark.parametrize(
+    "build",
+    ["g++ -O0", "g++ -O2", "g++ -O2 -no-pie", "g++ -O2 -gdwarf-4 -gz", "clang++-19 -O2"],
+)
+def test_stacks_have_lines_and_inlined_calls(lab, build):
+    compiler, *flags = build.split()
+    program = lab.compile(
+        """
+        #include <vector>
+        std::vector<int>* kept = new std::vector<int>;
+        namespace shop {
+        inline __attribute__((always_inline)) void fill() {
+          kept->resize(50000); // @fill
+          asm volatile("");
+        }
+        __attribute__((noinline)) void stock() {
+          fill(); // @stock
+          asm volatile("");
+        }
+        }
+        int main() {
+          shop::stock(); // @main
+          asm volatile("");
+        }
+        """,
+        *flags,
+        name="program.cpp",
+        compiler=compiler,
+    )
+    (site,) = lab.trace(program).at("host", program, "fill")
+    own = [frame for frame in site["stack"] if frame["file"] == str(program.path)]
+    assert [(frame["function"], frame["line"]) for frame in own] == [
+        ("shop::fill()", program.line("fill")),
+        ("shop::stock()", program.line("stock")),
+        ("main", program.line("main")),
+    ]
+    assert site["library"]["function"].startswith("operator new")
+
+
+def test_programs_without_lines_or_with_separate_ones(lab):
+    program = lab.compile("void* kept; int main() { kept = malloc(70000); } // @here")
+    check("objcopy", "--only-keep-debug", program, lab.directory / "program.debug")
+    check("objcopy", "--strip-debug", program)
+    where = lab.trace(program).sites("host")[0]["where"]
+    assert (where["function"], where["line"], where["module"]) == ("main", None, str(program))
+    check("objcopy", "--strip-all", "--add-gnu-debuglink=program.debug", program, cwd=lab.directory)
+    assert lab.trace(program).bytes_at("host", program, "here") == 70_000
+
+
+def test_fibers_and_small_stacks(lab):
+    program = lab.compile("""
+        #include <ucontext.h>
+        ucontext_t home, fiber;
+        void* kept[2];
+        void on_fiber(void) { kept[0] = malloc(10); } // @fiber
+        void* on_thread(void* unused) { kept[1] = malloc(20); } // @thread
+        int main() {
+          char* stack = mmap(0, 5 * 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+          mprotect(stack + 4096, 3 * 4096, PROT_READ | PROT_WRITE);
+          getcontext(&fiber);
+          fiber.uc_stack = (stack_t){.ss_sp = stack + 4096, .ss_size = 3 * 4096};
+          fiber.uc_link = &home;
+          makecontext(&fiber, on_fiber, 0);
+          swapcontext(&home, &fiber);
+          pthread_attr_t small;
+          pthread_t thread;
+          pthread_attr_init(&small);
+          pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN);
+          assert(pthread_create(&thread, &small, on_thread, 0) == 0);
+          pthread_join(thread, 0);
+        }
+    """)
+    report = lab.trace_all(program)
+    assert [report.bytes_at("host", program, mark) for mark in ("fiber", "thread")] == [10, 20]
+
+
+def test_a_sanitized_program_still_runs(lab):
+    program = lab.compile('int main() { free(malloc(9)); puts("ran"); }', "-fsanitize=address")
+    report = lab.trace_all(program)
+    assert (report.result.stdout, report["findings"]) == ("ran\n", [])
+
+
+@pytest.mark.full
+def test_it_compiles_for_aarch64(tmp_path):
+    target = ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64"]
+    compilers = ["-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc"]
+    compilers += ["-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++"]
+    options = ["-DACCELSCOPE_RECORDER_ONLY=ON", "-DACCELSCOPE_WERROR=ON"]
+    check("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", *target, *compilers, *options)
+    check("cmake", "--build", tmp_path)
+    assert "AArch64" in check("readelf", "-h", tmp_path / "lib/accelscope" / RECORDER.name).stdout

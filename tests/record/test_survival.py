@@ -1,0 +1,170 @@
+"""The trace outlives the program, and the program outlives the trace."""
+
+import os
+import random
+import signal
+import struct
+import time
+
+import pytest
+
+from harness import COMMAND, Report, accelscope, run, wait_until
+
+COUNTING = """
+    /* Two processes of three threads each count the allocations that have returned. */
+    long* counts;
+    void* work(void* count) {
+      for (void** list = 0;; usleep(rand() % 8 == 0)) {
+        void** block = malloc(48); // @kept
+        ++*(volatile long*)count;
+        *block = list; list = block;
+        free(malloc(20));
+      }
+    }
+    int main(int count, char** words) {
+      counts = mmap(0, 48, 3, MAP_SHARED, open(words[1], O_RDWR), 0);
+      long* mine = counts + (fork() ? 0 : 3);
+      pthread_t thread;
+      for (int i = 0; i < 3; ++i) pthread_create(&thread, 0, work, mine + i);
+      pause();
+    }
+"""
+
+
+def start_counting(lab, program):
+    counters = lab.directory / "counters"
+    counters.write_bytes(bytes(48))
+    process, trace = lab.start(program, counters, options=("--host", "all"))
+
+    def counts():
+        return struct.unpack("6q", counters.read_bytes())
+
+    wait_until(lambda: min(counts()) > 0)
+    return process, trace, counts
+
+
+@pytest.mark.parametrize("kills", [8, pytest.param(200, marks=pytest.mark.full)])
+def test_sigkill_of_the_whole_group_loses_no_returned_allocation(lab, kills):
+    program = lab.compile(COUNTING)
+    moments = random.Random(1)
+    for _ in range(kills):
+        process, trace, counts = start_counting(lab, program)
+        time.sleep(moments.uniform(0, 0.15))
+        os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+        wait_until(lambda t=trace: "its program has ended" in accelscope("ctl", t, "start").stderr)
+        wait_until(lambda t=trace: "still being written" not in Report.of(t).notes)
+
+        report = Report.of(trace)
+        returned = [sum(counts()[:3]), sum(counts()[3:])]
+        recorded = [site["blocks"] for site in report.at("host", program, "kept")]
+        for least, blocks in zip(returned, recorded, strict=True):
+            assert least <= blocks <= least + 3  # A thread may die between the two.
+        assert [each["ended"] for each in report["processes"]] == ["killed"] * 2
+        assert (report["complete"], report["findings"]) == (True, [])
+        assert not list(trace.glob("*.raw"))
+
+
+def test_a_trace_is_readable_while_it_grows(lab):
+    program = lab.compile(COUNTING)
+    _, trace, counts = start_counting(lab, program)
+    for _ in range(10):
+        before = sum(counts())
+        report = Report.of(trace)
+        blocks = sum(site["blocks"] for site in report.at("host", program, "kept"))
+        assert before <= blocks <= sum(counts()) + 6
+        assert [each["ended"] for each in report["processes"]] == ["running"] * 2
+        assert (report["complete"], report["findings"]) == (True, [])
+        assert "still being written" in report.notes
+
+
+BUSY = """
+    int main() {
+      for (int i = 0; i < 1000000; ++i) free(malloc(i % 999));
+      usleep(200000);
+      puts("finished");
+      return 5;
+    }
+"""
+
+
+# Shell commands that leave $DISK with 1 MiB of room, and what running out of it is called.
+SIZE_LIMIT = ([], "ulimit -f 2048", "File too large")
+SMALL_DISK = (["unshare", "-rm"], "mount -t tmpfs -o size=1m none $DISK", "No space left on device")
+
+
+def with_little_room(lab, limit, script):
+    (lab.directory / "disk").mkdir(exist_ok=True)
+    environment = {**os.environ, "DISK": "disk", "ACCELSCOPE": COMMAND}
+    prefix, setup, _ = limit
+    return run(
+        *prefix, "sh", "-c", f"{setup} || exit; {script}", env=environment, cwd=lab.directory
+    )
+
+
+@pytest.fixture(params=[SIZE_LIMIT, SMALL_DISK], ids=["size-limit", "small-disk"])
+def limit(request, lab):
+    # Some containers may not mount anything. Writes fail at the same places under either limit.
+    possible = with_little_room(lab, request.param, "true").returncode == 0
+    return request.param if possible else SIZE_LIMIT
+
+
+def test_running_out_of_room_stops_the_recording_only_and_loses_nothing_written(lab, limit):
+    result = with_little_room(
+        lab,
+        limit,
+        f"""$ACCELSCOPE run -o $DISK/trace --host all -- {lab.compile(BUSY)}; status=$?
+        cp -r $DISK/trace moved; exit $status""",
+    )
+    assert (result.returncode, result.stdout) == (5, "finished\n")
+    assert result.stderr.count("the program goes on") == 1
+    assert f"recording stopped early: {limit[2]}" in result.stderr
+    assert "incomplete trace: no findings" in result.stderr
+    assert ("not yet compressed" in result.stderr) == (limit is SMALL_DISK)
+    moved = Report.of(lab.directory / "moved")
+    assert moved.pool("host")["allocations"] > 30_000
+    assert (moved["complete"], list(moved.trace.glob("*.raw"))) == (False, [])
+
+
+def test_having_no_room_at_the_start_is_named(lab, limit):
+    fill = "cat /dev/zero >$DISK/filler 2>/dev/null" if limit is SMALL_DISK else "ulimit -f 0"
+    result = with_little_room(lab, limit, f"{fill}; $ACCELSCOPE run -o $DISK/trace -- echo ran")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert limit[2] in result.stderr
+
+
+def test_a_program_may_close_every_descriptor_and_change_directory(lab):
+    program = lab.compile("""
+        void* kept;
+        int main() {
+          assert(open("/dev/null", O_RDONLY) == 3);
+          for (int fd = 0; fd < 1024; ++fd) close(fd);
+          chdir("/");
+          errno = 1234;
+          for (int i = 0; i < 100000; ++i) free(malloc(9));
+          kept = malloc(55); // @kept
+          return errno != 1234;
+        }
+    """)
+    report = lab.trace_all(program)
+    assert (report["complete"], report.bytes_at("host", program, "kept")) == (True, 55)
+
+
+def test_calls_lost_to_a_signal_handler_are_counted_and_accuse_no_one(lab):
+    program = lab.compile("""
+        #include <sys/time.h>
+        accelscope_pool pool;
+        volatile int ticks;
+        void tick(int number) { accelscope_pool_allocate(pool, 100 + ticks++, 1); }
+        int main() {
+          pool = accelscope_pool_open("signals", 0);
+          signal(SIGALRM, tick);
+          setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, 0);
+          while (ticks < 300) accelscope_mark("busy");
+          signal(SIGALRM, SIG_IGN);
+          for (int i = 0; i < ticks; ++i) accelscope_pool_free(pool, 100 + i);
+        }
+    """)
+    report = lab.trace(program)
+    assert (report["complete"], report["findings"]) == (False, [])
+    assert "from signal handlers" in report.notes
