@@ -240,9 +240,9 @@ LEAKS = """
     }
     int main() {
       pthread_t thread;
+      lose();
       pthread_create(&thread, 0, in_thread, 0);
       pthread_join(thread, 0);
-      lose();
       END;
     }
 """
