@@ -21,3 +21,11 @@ def lab(tmp_path):
 )
 def python(request):
     return sys.executable if request.param == "system" else conda_python(f"python={request.param}")
+
+
+ALLOCATORS = {"glibc": "", "jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4"}
+
+
+@pytest.fixture(params=ALLOCATORS)
+def allocator(request):
+    return {"LD_PRELOAD": ALLOCATORS[request.param]}

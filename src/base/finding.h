@@ -23,6 +23,7 @@ struct Frame {
 /// Where something happened.
 struct Origin {
   std::optional<Frame> where;    ///< The innermost frame of the user's own code.
+  std::optional<Frame> caller;   ///< The next frame of the user's, further out.
   std::optional<Frame> library;  ///< The innermost frame of a library below it.
   std::string operator_name;
   std::vector<Frame> stack;  ///< Innermost first.

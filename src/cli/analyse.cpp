@@ -110,10 +110,10 @@ class Analysis {
     if (!writer || reader.is_damaged()) return false;
     if (const auto written = writer->finish(reader.losses); !written) {
       may_pack_ = false;
-      summary_.notes.push_back(
-          fmt::format("the trace is whole, but not yet compressed or portable ({}); `accelscope "
-                      "report` tries again",
-                      written.error().message));
+      summary_.notes.push_back(fmt::format(
+          "what was recorded is kept, but not yet compressed or portable ({}); `accelscope "
+          "report` tries again",
+          written.error().message));
       return false;
     }
     directory_.remove_raw(image);

@@ -34,6 +34,7 @@ void settle_command(report::TraceSummary& trace) {
   for (ProcessSummary& later : std::span(first + 1, trace.processes.end())) {
     if (last->info.ending == Ending::exec && later.info.pid == last->info.pid) last = &later;
   }
+  last->is_command = true;
   if (last->info.ending == Ending::exec) return;
   // What `run` saw is better than what the process said: it may leave by a raw system call.
   last->signal = session.signal;
@@ -81,12 +82,27 @@ void note_untraced(report::TraceSummary& trace) {
   }
 }
 
+/// The recorder explains the cases that it knows of. This leaves none unsaid.
+void note_unsearched(ProcessSummary& process) {
+  const auto host = std::ranges::find(process.pools, "host", &memory::PoolSummary::name);
+  const bool explained = std::ranges::any_of(process.info.notes, [](const std::string& note) {
+    return note.find("leaks") != std::string::npos;
+  });
+  if (process.info.ending == Ending::exit && host != process.pools.end() &&
+      !host->left_by_libraries && !explained) {
+    process.info.notes.emplace_back(
+        "leaks were not searched for: it did not leave by an ordinary exit, or events are missing");
+  }
+}
+
 }  // namespace
 
 void take_census(report::TraceSummary& trace) {
   settle_unseen_execs(trace.processes);
   settle_command(trace);
   note_untraced(trace);
+  if (trace.session.host == trace::HostMode::all)
+    std::ranges::for_each(trace.processes, note_unsearched);
   if (const auto running = std::ranges::count_if(trace.processes, is_running);
       running != 0 || trace.still_recording) {
     trace.notes.push_back(fmt::format("the trace is still being written, by {}",

@@ -6,11 +6,13 @@
 #include <cerrno>
 #include <csignal>
 #include <ctime>
+#include <set>
 
 #include "base/text.h"
 #include "cli/analyse.h"
 #include "cli/terminal.h"
 #include "report/json.h"
+#include "trace/chunk_file.h"
 #include "trace/control_file.h"
 
 namespace accelscope::cli {
@@ -43,6 +45,8 @@ int publish(const report::Report& report, const ReportOptions& options, std::FIL
       return refuse({"cannot write the report: " + describe_errno(errno)});
     }
   } else if (!options.json.empty()) {
+    if (trace::is_trace_file(options.json))
+      return refuse({options.json + " is part of a trace, which is never overwritten"});
     const auto written = write_file(options.json, report::to_json(report), 0666);
     if (!written) return refuse(written.error());
   }
@@ -113,7 +117,12 @@ int report_command(const std::vector<std::string>& inputs, const ReportOptions& 
   ignore_write_signals();
   report::Report report;
   std::vector<Error> unreadable;
+  std::set<Path> seen;
   for (const std::string& input : inputs) {
+    std::error_code error;
+    if (!seen.insert(std::filesystem::weakly_canonical(Path(input) / "session", error)).second &&
+        !error)
+      continue;
     auto summary = trace::Directory::open(input).and_then(
         [&](trace::Directory directory) { return analyse(directory, options.own_paths); });
     if (!summary) unreadable.push_back(summary.error());
@@ -121,7 +130,8 @@ int report_command(const std::vector<std::string>& inputs, const ReportOptions& 
         summary ? std::move(*summary)
                 : report::TraceSummary{.path = input, .losses = {summary.error().message}});
   }
-  const int status = unreadable.size() < inputs.size() ? publish(report, options, stdout) : 0;
+  const int status =
+      unreadable.size() < report.traces.size() ? publish(report, options, stdout) : 0;
   for (const Error& error : unreadable) say(error.message);
   return unreadable.empty() ? status : exit_usage;
 }

@@ -67,6 +67,9 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
 void resolve_own_paths(std::vector<std::string>& paths) {
   for (const std::string& given : std::exchange(paths, {})) {
     std::error_code error;
+    // Not an error, since the trace may come from another machine.
+    if (!std::filesystem::exists(given, error))
+      say(fmt::format("--own {} does not exist here", given));
     for (const Path& path : {std::filesystem::absolute(given, error).lexically_normal(),
                              std::filesystem::weakly_canonical(given, error)}) {
       if (path.is_absolute() && std::ranges::count(paths, path.string()) == 0)
@@ -166,7 +169,8 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     const auto chosen = app.get_subcommands();
-    return usage_error(error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");
+    if (chosen.empty()) return usage_error(fmt::format("'{}' is not a command", argv[1]), "");
+    return usage_error(error.what(), chosen[0]->get_name() + " ");
   }
   resolve_own_paths(reporting.own_paths);
 

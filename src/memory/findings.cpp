@@ -50,29 +50,32 @@ Finding describe(const Fault& fault, const Origins& origins) {
 }
 
 std::vector<Finding> describe_faults(const PoolLedger& ledger, const Origins& origins) {
-  using Key = Origins::LineKey;
+  using Key = Origins::CallKey;
   const auto key_of = [&](std::optional<StackId> stack) {
-    return stack ? std::optional(origins.key(*stack)) : std::nullopt;
+    return stack ? std::optional(origins.call_key(*stack)) : std::nullopt;
   };
   std::vector<Finding> findings;
   std::map<std::tuple<FindingKind, Key, std::optional<Key>, std::optional<Key>>, std::size_t> rows;
   for (const Fault& fault : ledger.faults()) {
-    const auto [entry, added] = rows.try_emplace(
-        {fault.kind, origins.key(fault.stack), key_of(fault.allocated_by), key_of(fault.freed_by)},
-        findings.size());
+    const auto [entry, added] =
+        rows.try_emplace({fault.kind, origins.call_key(fault.stack), key_of(fault.allocated_by),
+                          key_of(fault.freed_by)},
+                         findings.size());
     if (added) findings.push_back(describe(fault, origins));
     findings[entry->second].count += fault.count;
   }
   return findings;
 }
 
-/// Runtimes leave blocks behind by design: an interpreter at exit, and a library as it loads.
+/// Runtimes leave blocks behind by design: an interpreter at exit, a library as it loads, and a
+/// Python package in its caches.
 bool is_users_block(StackId stack, std::string_view interpreter, const Origins& origins) {
   const Origins::Outline& outline = origins.outline(stack);
   if (outline.innermost == FrameId::none) return interpreter.empty();
   const trace::Catalog& catalog = origins.catalog();
   const std::string& caller = catalog.modules[catalog.frame(outline.innermost).module].path;
-  return outline.own != FrameId::none && !outline.importing &&
+  const bool in_python_library = catalog.frame(outline.library).kind == trace::FrameKind::python;
+  return outline.own != FrameId::none && !outline.importing && !in_python_library &&
          (interpreter.empty() || caller != interpreter);
 }
 
@@ -96,7 +99,7 @@ PoolFindings find_in(const Ledger::Pool& pool, const trace::ProcessInfo& process
 
   const auto python = std::ranges::find(process.components, "python", &trace::Component::name);
   const std::string interpreter = python == process.components.end() ? "" : python->path;
-  std::vector<SiteUsage> leaks;
+  std::map<Origins::CallKey, std::vector<SiteUsage>> leaks;
   for (const auto& [stack, unreachable] : pool.unreachable) {
     const Origins::Outline& outline = origins.outline(stack);
     // A library may keep a mapping's address in a form that the search cannot recognise.
@@ -105,10 +108,12 @@ PoolFindings find_in(const Ledger::Pool& pool, const trace::ProcessInfo& process
     (is_users_block(stack, interpreter, origins) ? users : found.left_by_libraries) +=
         unreachable.blocks;
     (mapped_directly ? users : found.left_by_libraries) += unreachable.mappings;
-    if (users.blocks != 0 && process.ending == trace::Ending::exit) leaks.push_back({stack, users});
+    if (users.blocks != 0 && process.ending == trace::Ending::exit) {
+      leaks[origins.call_key(stack)].push_back({stack, users});
+    }
   }
-  for (Line& line : group_by_line(leaks, origins)) {
-    found.findings.push_back(describe_leak(std::move(line)));
+  for (const auto& [call, sites] : leaks) {
+    found.findings.push_back(describe_leak(std::move(group_by_line(sites, origins).front())));
   }
 
   for (Finding& finding : found.findings) {

@@ -117,14 +117,15 @@ void Ledger::apply_rare(const Event& event) {
 }
 
 void Ledger::sample(const Event& event) {
-  if (paused_) return;
+  // Teardown frees blocks that stay resident, which would pass for unexplained.
+  if (paused_ || ended_) return;
   ResidentAccount account{event.time, event.value, event.address, host_bytes()};
   // Only `host` maps anonymous memory. Other pools' mappings are files, and counted as such.
   for (const Pool* each : host_pools_) {
     if (each->info.name != "host") account.recorded -= each->ledger.mapped_bytes();
   }
   if (!highest_ || account.total > highest_->total) highest_ = account;
-  if (!ended_) last_ = account;
+  last_ = account;
 }
 
 void Ledger::mark_unreachable(const Event& event) {

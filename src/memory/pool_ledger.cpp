@@ -9,6 +9,23 @@ constexpr std::size_t max_displaced = std::size_t{1} << 20U;
 
 }  // namespace
 
+void PoolLedger::expect_free(Address address) {
+  if (displaced_.size() == max_displaced) {
+    displaced_.clear();
+    coverage_ = std::max(coverage_, Coverage::recent);
+  }
+  ++displaced_[address];
+}
+
+/// A block of no bytes overlaps nothing, though a bump allocator gives it another's address.
+bool PoolLedger::set_aside_empty(Address address) {
+  const PlacedBlock* around = table_.containing(address);
+  if (around == nullptr || !around->block.is_live()) return false;
+  expect_free(address);
+  ++totals_.allocations;
+  return true;
+}
+
 void PoolLedger::free_unknown(const trace::Event& event, const Block* block) {
   if (const auto owed = displaced_.find(event.address); owed != displaced_.end()) {
     if (--owed->second == 0) displaced_.erase(owed);
@@ -46,11 +63,8 @@ void PoolLedger::settle_evicted(const trace::Event& event, std::uint64_t size, B
     subtract(block);
     forgotten_ += {1, block.size};
     if (!judges() || state == Block::State::mapping) continue;
-    if (displaced_.size() == max_displaced) {
-      displaced_.clear();
-      coverage_ = Coverage::recent;
-    }
-    ++displaced_[address];
+    expect_free(address);
+    if (block.size == 0) continue;
     report({.kind = FindingKind::overlapping_allocation,
             .stack = event.stack,
             .allocated_by = stack_of(block),

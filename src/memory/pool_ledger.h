@@ -118,6 +118,9 @@ class PoolLedger {
     // No allocator hands this one out: it is how mmap and its like say that they failed.
     if (event.address == ~Address{0}) return;
     const std::uint64_t size = std::min(event.value, ~event.address);
+    if (size == 0 && set_aside_empty(event.address)) [[unlikely]] {
+      return;
+    }
     Block& block = table_.place(event.address, size, evicted_);
     block.state = state;
     // An address is often reused by the line that had it last.
@@ -170,6 +173,8 @@ class PoolLedger {
     if (block.state == Block::State::mapping) mapped_bytes_ -= block.size;
   }
 
+  bool set_aside_empty(Address address);
+  void expect_free(Address address);
   void free_unknown(const trace::Event& event, const Block* block);
   void settle_evicted(const trace::Event& event, std::uint64_t size, Block::State state);
   void cut_mapping(const PlacedBlock& mapping, Address address, std::uint64_t size);

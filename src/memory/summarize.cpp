@@ -24,6 +24,15 @@ void note_limits(const Ledger& ledger, const Ledger::Pool& pool, std::vector<std
   }
 }
 
+std::uint64_t work_bytes(std::span<const SiteUsage> sites, const symbols::Origins& origins) {
+  std::uint64_t bytes = 0;
+  for (const auto& [stack, usage] : sites) {
+    const symbols::Origins::Outline& outline = origins.outline(stack);
+    if (outline.own != FrameId::none && !outline.importing) bytes += usage.bytes;
+  }
+  return bytes;
+}
+
 }  // namespace
 
 ProcessSummary summarize(const Ledger& ledger, const trace::ProcessInfo& process,
@@ -37,7 +46,8 @@ ProcessSummary summarize(const Ledger& ledger, const trace::ProcessInfo& process
                          .steps = ledger.timeline().steps()};
   std::vector<std::string>& notes = summary.info.notes;
   if (ledger.was_resumed()) {
-    notes.emplace_back("recording began part-way, so blocks from before then are not counted");
+    notes.emplace_back(
+        "recording was off for a time; only blocks allocated since it last started count as live");
   }
 
   for (const Ledger::Pool* pool : ledger.pools()) {
@@ -47,13 +57,16 @@ ProcessSummary summarize(const Ledger& ledger, const trace::ProcessInfo& process
     PoolFindings found = find_in(*pool, process, origins);
     const bool searched =
         ledger.was_scanned() && pool->info.name == "host" && table.coverage() != Coverage::patchy;
+    const std::vector<SiteUsage> at_peak = table.sites_at_peak();
     summary.pools.push_back(
         {.name = pool->info.name,
          .device = pool->info.device,
          .at_end = table.at_end(),
          .peak = table.peak(),
          .peak_time = table.peak_time(),
-         .peak_lines = group_by_line(table.sites_at_peak(), origins),
+         .peak_work_bytes =
+             pool->info.name == "host" ? work_bytes(at_peak, origins) : table.peak().bytes,
+         .peak_lines = group_by_line(at_peak, origins),
          .live_lines = group_by_line(table.sites_at_end(), origins),
          .unmatched_frees = table.unmatched_frees(),
          .left_by_libraries = searched ? std::optional(found.left_by_libraries) : std::nullopt});

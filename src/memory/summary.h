@@ -32,6 +32,8 @@ struct PoolSummary {
   PoolTotals at_end;
   Usage peak;
   std::uint64_t peak_time = 0;
+  /// The part of the peak that is not the cost of starting an interpreter and importing libraries.
+  std::uint64_t peak_work_bytes = 0;
   std::vector<Line> peak_lines;  ///< Largest first, as are the live ones.
   std::vector<Line> live_lines;
   std::uint64_t unmatched_frees = 0;
@@ -56,6 +58,7 @@ struct RangeSummary {
 
 struct ProcessSummary {
   trace::ProcessInfo info;
+  bool is_command = false;  ///< The last image of the process that `run` started.
   std::optional<std::int32_t> signal;
   std::uint64_t events = 0;
   std::uint64_t peak_bytes = 0;

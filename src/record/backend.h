@@ -11,7 +11,8 @@ namespace accelscope::record {
 struct ExitContext {
   CallSite site;
   std::span<const std::uintptr_t> registers;
-  bool forked = false;
+  /// Not in a forked child, nor at `_exit`, where a thread that is gone or stuck may hold the lock.
+  bool may_list_objects = false;
 };
 
 /// The moments at which the recorder calls a back end. Any may be null. None may allocate.
@@ -21,7 +22,7 @@ struct Backend {
   /// For each object that is loaded at the start, and for others once their code runs.
   void (*on_object)(const LoadedObject& object) = nullptr;
   /// Before `dlopen`.
-  void (*on_dlopen)(int flags) = nullptr;
+  void (*on_dlopen)(const char* file, int flags) = nullptr;
   void (*on_thread_exit)() = nullptr;
   /// After the program's own exit handlers and destructors.
   void (*on_exit)(const ExitContext& context) = nullptr;

@@ -31,12 +31,6 @@ constinit Next<Spawn> real_posix_spawnp("posix_spawnp");
 constinit Next<int(const char*)> real_system("system");
 constinit Next<FILE*(const char*, const char*)> real_popen("popen");
 
-[[gnu::constructor]] void resolve_before_any_fork() {
-  static_cast<void>(real_execve.get());
-  static_cast<void>(real_execvpe.get());
-  static_cast<void>(real_fexecve.get());
-}
-
 const char* value_in(Strings environment, std::string_view name) {
   for (; environment != nullptr && *environment != nullptr; ++environment) {
     if (std::string_view(*environment).starts_with(name) && (*environment)[name.size()] == '=') {
@@ -49,6 +43,12 @@ const char* value_in(Strings environment, std::string_view name) {
 bool keeps_recorder(Strings environment) {
   return std::strstr(value_in(environment, "LD_PRELOAD"), ACCELSCOPE_RECORDER_NAME) != nullptr &&
          value_in(environment, trace::directory_variable) == the_recorder.directory.view();
+}
+
+Obstacle obstacle_to(const char* path, Strings environment) {
+  const Obstacle obstacle = obstacle_in(path);
+  return obstacle == Obstacle::none && !keeps_recorder(environment) ? Obstacle::preload_dropped
+                                                                    : obstacle;
 }
 
 template <class... Fields>
@@ -67,12 +67,14 @@ std::uint64_t now() { return trace::read_clock_ordered(settings().clock); }
 bool note_launch(pid_t pid, std::uint64_t time, const char* name, Lookup lookup,
                  Strings environment) {
   const int saved_errno = errno;
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   PathBuffer buffer;
   const char* path = lookup == Lookup::in_path ? find_in_path(name, buffer) : name;
   const bool noted =
       path != nullptr && access(path, X_OK) == 0 &&
-      write(trace::Definition::exec, pid, time,
-            keeps_recorder(environment) ? obstacle_in(path) : Obstacle::preload_dropped, path);
+      write(trace::Definition::exec, pid, time, obstacle_to(path, environment), path);
+  pthread_setcancelstate(cancel_state, nullptr);
   errno = saved_errno;
   return noted;
 }

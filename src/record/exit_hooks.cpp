@@ -10,7 +10,7 @@ namespace {
 constinit Next<void(int)> real_exit_now("_exit");
 constinit Next<void(int)> real_quick_exit("quick_exit");
 
-[[gnu::always_inline]] inline void exit_from_caller(int status) {
+[[gnu::always_inline]] inline void exit_from_caller(int status, bool orderly = false) {
   // Only registers that calls preserve can still hold a pointer of the program's.
   std::array<std::uintptr_t, 11> registers{};
 #if defined(__x86_64__)
@@ -30,16 +30,14 @@ constinit Next<void(int)> real_quick_exit("quick_exit");
 #endif
   const CallSite site = caller();
   registers.back() = site.fp;
-  note_exit(status, {.site = site, .registers = registers});
+  note_exit(status, {.site = site, .registers = registers, .may_list_objects = orderly});
 }
 
 /// Handlers run last to first, and the loader registers its own, which runs every library's
 /// destructors, only after all constructors. So this one sees the program's final state.
 [[gnu::constructor]] void watch_for_exit() {
-  // A child of vfork may not look a symbol up, so it is done beforehand.
-  static_cast<void>(real_exit_now.get());
   if (!start()) return;
-  on_exit([](int status, void* /*argument*/) { exit_from_caller(status); }, nullptr);
+  on_exit([](int status, void* /*argument*/) { exit_from_caller(status, true); }, nullptr);
 }
 
 }  // namespace

@@ -112,7 +112,10 @@ void* ImageFile::extend(std::size_t bytes) {
 
 void ImageFile::stop(int error) {
   writable_.store(false);
-  if (header_ != nullptr) trace::shared(header_->stop_error).store(error);
+  if (header_ != nullptr) {
+    trace::shared(header_->stop_time).store(trace::read_clock_ordered(control_->settings.clock));
+    trace::shared(header_->stop_error).store(error);
+  }
   // `run` tells the user. Descriptor 2 of this process may be anything by now.
   std::int32_t none = 0;
   if (trace::shared(control_->first_error_pid).compare_exchange_strong(none, process_id())) {

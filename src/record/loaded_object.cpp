@@ -56,6 +56,10 @@ std::pair<std::uint32_t, std::uint32_t> candidates(const std::uint32_t* table, c
   return {first, last + 1};
 }
 
+bool is_libc(const link_map& map) {
+  return LoadedObject(map).symbol("gnu_get_libc_version") != nullptr;
+}
+
 std::uintptr_t padded(std::uintptr_t bytes, std::uintptr_t alignment) {
   return (bytes + alignment - 1) & ~(alignment - 1);
 }
@@ -120,7 +124,7 @@ std::uintptr_t LoadedObject::segment(Elf64_Word type) const {
 }
 
 std::uintptr_t LoadedObject::dynamic_value(Elf64_Sxword tag) const {
-  const auto* entry = reinterpret_cast<const Elf64_Dyn*>(segment(PT_DYNAMIC));
+  const auto* entry = reinterpret_cast<const Elf64_Dyn*>(dynamic_);
   for (; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag == tag) return entry->d_un.d_val;
   }
@@ -130,10 +134,10 @@ std::uintptr_t LoadedObject::dynamic_value(Elf64_Sxword tag) const {
 std::uintptr_t LoadedObject::dynamic_address(Elf64_Sxword tag) const {
   // The loader adds the base in place, unless the dynamic section is read-only.
   const std::uintptr_t value = dynamic_value(tag);
-  return value == 0 || contains(value) ? value : value + base_;
+  return value == 0 || value >= base_ ? value : value + base_;
 }
 
-void* LoadedObject::symbol(const char* name) const {
+const Elf64_Sym* LoadedObject::definition(const char* name) const {
   const auto* symbols = reinterpret_cast<const Elf64_Sym*>(dynamic_address(DT_SYMTAB));
   const auto* names = reinterpret_cast<const char*>(dynamic_address(DT_STRTAB));
   const auto* versions = reinterpret_cast<const Elf64_Versym*>(dynamic_address(DT_VERSYM));
@@ -148,11 +152,46 @@ void* LoadedObject::symbol(const char* name) const {
     const Elf64_Sym& symbol = symbols[index];
     if (symbol.st_shndx == SHN_UNDEF || std::strcmp(names + symbol.st_name, name) != 0) continue;
     if (versions != nullptr && (versions[index] & hidden) != 0) continue;
-    const std::uintptr_t address = base_ + symbol.st_value;
-    if (ELF64_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC) return reinterpret_cast<void*>(address);
-    return reinterpret_cast<void* (*)(unsigned long)>(address)(getauxval(AT_HWCAP));
+    return &symbol;
   }
   return nullptr;
+}
+
+void* LoadedObject::symbol(const char* name) const {
+  const Elf64_Sym* found = definition(name);
+  if (found == nullptr) return nullptr;
+  const std::uintptr_t address = base_ + found->st_value;
+  if (ELF64_ST_TYPE(found->st_info) != STT_GNU_IFUNC) return reinterpret_cast<void*>(address);
+  return reinterpret_cast<void* (*)(unsigned long)>(address)(getauxval(AT_HWCAP));
+}
+
+void LoadedObject::withdraw(const char* name) const {
+  const Elf64_Sym* found = definition(name);
+  if (found == nullptr) return;
+  const auto home = std::ranges::find_if(segments_, [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD &&
+           address_of(found) - base_ - segment.p_vaddr < segment.p_memsz;
+  });
+  if (home == segments_.end()) return;
+  const int protection = PROT_READ | ((home->p_flags & PF_X) != 0 ? PROT_EXEC : 0) |
+                         ((home->p_flags & PF_W) != 0 ? PROT_WRITE : 0);
+  auto* binding = const_cast<unsigned char*>(&found->st_info);
+  const std::uintptr_t page = address_of(binding) & -static_cast<std::uintptr_t>(getpagesize());
+  if (system_call(SYS_mprotect, page, 1, protection | PROT_WRITE) != 0) return;
+  *binding = ELF64_ST_INFO(STB_LOCAL, STT_FUNC);
+  system_call(SYS_mprotect, page, 1, protection);
+}
+
+bool LoadedObject::needs(const char* name) const {
+  const auto* gnu_hash = reinterpret_cast<const std::uint32_t*>(dynamic_address(DT_GNU_HASH));
+  // Undefined symbols come first, unhashed; but in a table that hashes nothing, the count is off.
+  if (gnu_hash == nullptr || gnu_hash[1] <= 1) return definition(name) == nullptr && imports(name);
+  const auto* names = reinterpret_cast<const char*>(dynamic_address(DT_STRTAB));
+  const std::span undefined(reinterpret_cast<const Elf64_Sym*>(dynamic_address(DT_SYMTAB)),
+                            gnu_hash[1]);
+  return std::ranges::any_of(undefined, [&](const Elf64_Sym& each) {
+    return std::strcmp(names + each.st_name, name) == 0;
+  });
 }
 
 bool LoadedObject::imports(const char* name) const {
@@ -170,7 +209,22 @@ bool LoadedObject::imports(const char* name) const {
   return any_in(DT_JMPREL, DT_PLTRELSZ) || any_in(DT_RELA, DT_RELASZ);
 }
 
+void LoadedObject::iterate(int (*visit)(dl_phdr_info*, std::size_t, void*), void* context) {
+  static constinit std::atomic<decltype(&dl_iterate_phdr)> real{nullptr};
+  for (const link_map* map = _r_debug.r_map; real == nullptr; map = map->l_next) {
+    if (is_libc(*map))
+      real = LoadedObject(*map).function<decltype(dl_iterate_phdr)>("dl_iterate_phdr");
+  }
+  real.load()(visit, context);
+}
+
 void* next_symbol(const char* name) {
+  // The objects up to libc came with the program and never leave, so their links need no lock.
+  const link_map* map = _r_debug.r_map;
+  while (map != nullptr && map->l_ld != _DYNAMIC) map = map->l_next;
+  while (map != nullptr && !is_libc(*map) && (map = map->l_next) != nullptr) {
+    if (void* found = LoadedObject(*map).symbol(name)) return found;
+  }
   void* found = nullptr;
   bool after_recorder = false;
   LoadedObject::find_if([&](const LoadedObject& object) {

@@ -18,14 +18,18 @@ namespace accelscope::record {
 class LoadedObject {
  public:
   LoadedObject(std::uintptr_t base, const char* name, std::span<const Elf64_Phdr> segments)
-      : base_(base), name_(name), segments_(segments) {}
+      : base_(base), name_(name), segments_(segments), dynamic_(segment(PT_DYNAMIC)) {}
+
+  /// Has symbols, but no segments.
+  explicit LoadedObject(const link_map& map)
+      : base_(map.l_addr), name_(map.l_name), dynamic_(address_of(map.l_ld)) {}
 
   static std::optional<LoadedObject> containing(std::uintptr_t address);
 
   /// Calls `visit` for each object in load order, until it returns true.
   template <class Visitor>
   static void find_if(Visitor visit) {
-    dl_iterate_phdr(
+    iterate(
         [](dl_phdr_info* info, std::size_t, void* visitor) {
           const LoadedObject object(info->dlpi_addr, info->dlpi_name,
                                     {info->dlpi_phdr, info->dlpi_phnum});
@@ -57,16 +61,28 @@ class LoadedObject {
   /// definition take that reference over.
   [[nodiscard]] bool imports(const char* name) const;
 
+  /// Whether it leaves `name` undefined. Much quicker than `imports` in a large library.
+  [[nodiscard]] bool needs(const char* name) const;
+
+  /// Stops the loader from binding anything more to one of this object's symbols.
+  void withdraw(const char* name) const;
+
+  /// libc's own dl_iterate_phdr. A sanitizer's may not be ready when its start-up calls malloc.
+  static void iterate(int (*visit)(dl_phdr_info*, std::size_t, void*), void* context);
+
  private:
+  [[nodiscard]] const Elf64_Sym* definition(const char* name) const;
   [[nodiscard]] std::uintptr_t dynamic_value(Elf64_Sxword tag) const;
   [[nodiscard]] std::uintptr_t dynamic_address(Elf64_Sxword tag) const;
 
   std::uintptr_t base_;
   const char* name_;
   std::span<const Elf64_Phdr> segments_;
+  std::uintptr_t dynamic_;
 };
 
-/// The first definition of `name` in an object loaded after the recorder, or null.
+/// The first definition of `name` in an object loaded after the recorder, or null. For a name that
+/// libc has, this takes no lock, so it is safe in a forked child and in a signal handler.
 void* next_symbol(const char* name);
 
 /// The function that a hook of ours stands in front of, found on first use.

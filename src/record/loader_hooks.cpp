@@ -8,14 +8,14 @@ namespace {
 constinit Next<void*(const char*, int)> real_dlopen("dlopen");
 constinit Next<int(void*)> real_dlclose("dlclose");
 
-[[gnu::noinline]] auto* before_dlopen(int flags) {
-  if (start()) tell_backends(&Backend::on_dlopen, flags);
+[[gnu::noinline]] auto* before_dlopen(const char* file, int flags) {
+  if (start()) tell_backends(&Backend::on_dlopen, file == nullptr ? "" : file, flags);
   return real_dlopen.get();
 }
 
 std::uint64_t unload_count() {
   std::uint64_t count = 0;
-  dl_iterate_phdr(
+  LoadedObject::iterate(
       [](dl_phdr_info* info, std::size_t, void* out) {
         *static_cast<std::uint64_t*>(out) = info->dlpi_subs;
         return 1;
@@ -35,7 +35,7 @@ extern "C" {
 /// return address lies in. The recorder is optimised in every build type for that reason.
 ACCELSCOPE_EXPORT void* dlopen(const char* file, int mode) noexcept {
   using Real = void*(const char*, int) noexcept;
-  return reinterpret_cast<Real*>(before_dlopen(mode))(file, mode);
+  return reinterpret_cast<Real*>(before_dlopen(file, mode))(file, mode);
 }
 
 ACCELSCOPE_EXPORT int dlclose(void* handle) noexcept {

@@ -85,6 +85,7 @@ void add_fact_locked(ProcessState& process, const Fields&... fields) {
 template <class... Fields>
 void add_fact(const Fields&... fields) {
   const ScopedActivity activity(Activity::recording);
+  if (activity.interrupts_recorder()) return;
   ProcessState& process = open_process();
   const std::lock_guard guard(process.lock);
   add_fact_locked(process, fields...);
@@ -144,6 +145,7 @@ PoolId open_pool(std::string_view name, std::int32_t device, bool host_memory) {
   const std::uint64_t seed = static_cast<std::uint32_t>(device) * 2UL + (host_memory ? 1 : 0);
   const std::uint64_t key = XXH3_64bits_withSeed(name.data(), name.size(), seed);
   const ScopedActivity activity(Activity::recording);
+  if (activity.interrupts_recorder()) return PoolId::none;
   ProcessState& process = open_process();
   const std::lock_guard guard(process.lock);
   const auto index = static_cast<std::size_t>(
@@ -176,6 +178,12 @@ void adopt_interpreter(const Interpreter& interpreter, const LoadedObject& objec
   the_recorder.interpreter.store(&interpreter, std::memory_order_release);
 }
 
+bool is_any_block_moving() {
+  const ThreadState* state = the_recorder.process->made;
+  while (state != nullptr && !state->moving_block) state = state->next_made;
+  return state != nullptr;
+}
+
 void note_exit(int status, ExitContext context) {
   if (!start()) return;
   // After vfork, this memory and so this state are still the parent's.
@@ -186,7 +194,7 @@ void note_exit(int status, ExitContext context) {
   // `_exit` may come from a signal handler that interrupted a hook.
   if (this_thread.activity == Activity::program) {
     if (Recording recording; recording) recording.sample_resident_size();
-    context.forked = header->forked != 0;
+    context.may_list_objects = context.may_list_objects && header->forked == 0;
     tell_backends(&Backend::on_exit, context);
   }
   header->exit_status = status & 0xff;

@@ -75,6 +75,15 @@ class ScopedActivity {
   Activity outer_;
 };
 
+/// Brackets a call that carries a block's contents to a new address.
+inline void set_moving_block(bool moving) {
+  if (this_thread.state != nullptr)
+    this_thread.state->moving_block.store(moving, std::memory_order_relaxed);
+}
+
+/// Needs the other threads to be paused.
+bool is_any_block_moving();
+
 /// Whether a hooked call is the inner work of another, which is recorded in its place.
 inline bool is_nested() { return this_thread.activity == Activity::forwarding; }
 

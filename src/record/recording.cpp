@@ -10,26 +10,41 @@ namespace {
 
 using trace::EventKind;
 
-ThreadState* take_idle_state(ProcessState& process) {
+/// A thread whose first event comes after its destructors have run never gives its state back.
+ThreadState* find_abandoned_state(ProcessState& process) {
+  constexpr std::uint32_t most_tries = 32;
+  for (std::uint32_t tries = std::min(process.stream_count.load(), most_tries); tries != 0;
+       --tries) {
+    ThreadState* state = process.next_to_check != nullptr ? process.next_to_check : process.made;
+    process.next_to_check = state->next_made;
+    if (system_call(SYS_tgkill, process.pid, state->thread_id, 0) == -ESRCH) return state;
+  }
+  return nullptr;
+}
+
+ThreadState* take_state(ProcessState& process) {
   const std::lock_guard guard(process.lock);
-  ThreadState* state = process.idle;
-  if (state != nullptr) process.idle = state->next_idle;
+  ThreadState* state = process.idle != nullptr
+                           ? std::exchange(process.idle, process.idle->next_idle)
+                           : find_abandoned_state(process);
+  if (state == nullptr) {
+    state = static_cast<ThreadState*>(map_process_pages(sizeof(ThreadState)));
+    if (state == nullptr) return nullptr;
+    state->writer.open(process.file, trace::first_event_stream + process.stream_count++);
+    state->ready = true;
+    state->next_made = std::exchange(process.made, state);
+  }
+  state->thread_id = static_cast<std::uint32_t>(thread_id());
   return state;
 }
 
 ThreadState* own_thread_state(ProcessState& process) {
   if (this_thread.state != nullptr && this_thread.state->ready) return this_thread.state;
-  ThreadState* state = take_idle_state(process);
+  ThreadState* state = take_state(process);
   if (state == nullptr) {
-    state = static_cast<ThreadState*>(map_process_pages(sizeof(ThreadState)));
-    if (state == nullptr) {
-      process.file.stop(ENOMEM);
-      return nullptr;
-    }
-    state->writer.open(process.file, trace::first_event_stream + process.stream_count++);
-    state->ready = true;
+    process.file.stop(ENOMEM);
+    return nullptr;
   }
-  state->thread_id = static_cast<std::uint32_t>(thread_id());
   this_thread.state = state;
   if (!this_thread.exiting) forward(pthread_setspecific, the_recorder.exit_key, &the_recorder);
   return state;

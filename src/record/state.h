@@ -23,6 +23,9 @@ struct ThreadState {
   StreamWriter writer;
   trace::RawEventCoder coder;
   ThreadState* next_idle;
+  ThreadState* next_made;
+  /// A block's contents are on their way to an address that no event has told of yet.
+  std::atomic<bool> moving_block;
   ThreadStacks stacks;
 };
 
@@ -39,6 +42,8 @@ struct ProcessState {
   StackTables tables;
   SpinLock lock;  ///< Guards the changes of everything here, and of the facts.
   ThreadState* idle;
+  ThreadState* made;  ///< All there are.
+  ThreadState* next_to_check;
 };
 
 /// Lasts until exec. A forked child inherits it.

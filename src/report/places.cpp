@@ -65,6 +65,7 @@ std::string Places::position(const Origin& origin) const {
 std::string Places::route(std::string_view operator_name,
                           const std::optional<Frame>& library) const {
   if (!library) return std::string(operator_name);
+  if (library->file.starts_with("<frozen importlib")) return "while importing";
   return fmt::format("{}{}via {}", operator_name, operator_name.empty() ? "" : " ",
                      position_and_function(*library));
 }

@@ -4,6 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <cstring>
+#include <functional>
+#include <map>
 #include <span>
 
 #include "base/text.h"
@@ -24,7 +28,7 @@ struct Detail {
 };
 
 constexpr std::size_t all = SIZE_MAX;
-constexpr Detail everything{all, {all, all, 10}, {all, all, 10}, all};
+constexpr Detail everything{all, {all, all, all}, {all, all, all}, all};
 
 /// Tried in turn until one fits.
 constexpr std::array<Detail, 9> details{{
@@ -44,9 +48,57 @@ std::span<const Item> first(const std::vector<Item>& items, std::size_t most) {
   return std::span(items).first(std::min(most, items.size()));
 }
 
-/// Tensors and the program's own pools say more than `host`, which has the interpreter's start-up.
-std::pair<bool, std::uint64_t> weight(const PoolSummary& pool) {
-  return {pool.name != "host", pool.peak.bytes};
+using Weight = std::pair<std::uint64_t, std::uint64_t>;
+
+Weight weight(const PoolSummary& pool) { return {pool.peak_work_bytes, pool.peak.bytes}; }
+
+std::string heading(const ProcessSummary& process) {
+  const std::string parent = process.is_command || process.info.ending == trace::Ending::exec
+                                 ? ""
+                                 : fmt::format(", child of {}", process.info.parent_pid);
+  return fmt::format("{} (pid {}{}) {}", process.info.name, process.info.pid, parent,
+                     ending_words(process));
+}
+
+/// As a shell needs it.
+std::string quoted(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::strchr("/._-+", letter) != nullptr;
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  std::string text = "'";
+  for (const char letter : word)
+    text += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return text + "'";
+}
+
+/// The same finding in several processes.
+struct Echoed {
+  const Finding* first;
+  std::size_t others = 0;
+};
+
+std::vector<Echoed> merge_echoes(const std::vector<const Finding*>& findings,
+                                 const Places& places) {
+  std::vector<Echoed> merged;
+  std::map<std::string, std::size_t> rows;
+  for (const Finding* finding : findings) {
+    std::string key =
+        fmt::format("{} {}", name_of(finding->kind), pool_label(finding->pool, finding->device));
+    const auto add = [&](const Origin& origin) {
+      key += fmt::format("\n{}\n{}", places.position(origin),
+                         origin.caller ? places.position(*origin.caller) : "");
+    };
+    add(finding->origin);
+    for (const Related& related : finding->related) add(related.origin);
+    const auto [entry, added] = rows.try_emplace(key, merged.size());
+    if (added || merged[entry->second].first->pid == finding->pid) {
+      merged.push_back({finding});
+    } else {
+      ++merged[entry->second].others;
+    }
+  }
+  return merged;
 }
 
 std::vector<const PoolSummary*> ranked_pools(const ProcessSummary& process) {
@@ -61,10 +113,14 @@ std::vector<const PoolSummary*> ranked_pools(const ProcessSummary& process) {
 std::vector<const ProcessSummary*> ranked_processes(const Report& report) {
   std::vector<const ProcessSummary*> processes = report.processes();
   std::ranges::stable_sort(processes, std::greater(), [](const ProcessSummary* process) {
-    std::pair<bool, std::uint64_t> heaviest;
+    Weight heaviest;
     for (const PoolSummary& pool : process->pools) heaviest = std::max(heaviest, weight(pool));
-    return std::pair(heaviest, process->info.ending != trace::Ending::exec);
+    return std::pair(heaviest, process->is_command);
   });
+  // However little it holds, how the command itself ended is never left out.
+  if (!processes.empty())
+    std::stable_partition(processes.begin() + 1, processes.end(),
+                          std::mem_fn(&ProcessSummary::is_command));
   return processes;
 }
 
@@ -75,6 +131,7 @@ class Writer {
         options_(options),
         places_(report.traces.empty() ? "" : report.traces[0].session.working_directory),
         findings_(report.findings()),
+        echoed_(merge_echoes(findings_, places_)),
         processes_(ranked_processes(report)),
         notes_(report.notes()) {}
 
@@ -92,22 +149,30 @@ class Writer {
 
  private:
   void write_findings(Page& page, const Detail& detail) const {
-    const auto shown = first(findings_, detail.findings);
-    for (const Finding* finding : shown) {
-      page.gap();
-      const std::string context =
-          processes_.size() == 1 ? "" : fmt::format(" of pid {}", finding->pid);
-      write_finding(page, places_, *finding, context, options_.everything);
+    if (options_.everything) {
+      for (const Finding* finding : findings_) write_one(page, {finding});
+      return;
     }
-    if (shown.size() < findings_.size()) {
-      page.clipped(
-          {{"and " + count_of(findings_.size() - shown.size(), "more finding"), Style::strong}});
+    std::size_t left = findings_.size();
+    for (const Echoed& finding : first(echoed_, detail.findings)) {
+      write_one(page, finding);
+      left -= 1 + finding.others;
     }
+    if (left != 0) page.clipped({{"and " + count_of(left, "more finding"), Style::strong}});
+  }
+
+  void write_one(Page& page, const Echoed& finding) const {
+    std::string context =
+        processes_.size() == 1 ? "" : fmt::format(" of pid {}", finding.first->pid);
+    if (finding.others != 0)
+      context += ", and likewise in " + count_of(finding.others, "other process");
+    page.gap();
+    write_finding(page, places_, *finding.first, context, options_.everything);
   }
 
   void write_process(Page& page, const ProcessSummary& process, const Detail& detail) const {
     page.gap();
-    page.clipped({{label(process.info) + " " + ending_words(process), Style::faint}});
+    page.clipped({{heading(process), Style::faint}});
     const auto pools = ranked_pools(process);
     const auto shown = first(pools, std::max<std::size_t>(detail.rows, 2));
     for (std::size_t rank = 0; rank < shown.size(); ++rank) {
@@ -142,14 +207,15 @@ class Writer {
 
   static void write_other_processes(Page& page, std::span<const ProcessSummary* const> others,
                                     const Detail& detail) {
-    const auto shown = others.first(others.size() <= detail.rows ? others.size() : detail.rows - 1);
+    const auto shown = others.first(
+        others.size() <= detail.rows ? others.size() : std::max<std::size_t>(detail.rows - 1, 1));
     for (const ProcessSummary* process : shown) {
       std::string peaks;
       for (const PoolSummary* pool : ranked_pools(*process)) {
         peaks += fmt::format("{} {} {}", peaks.empty() ? "; peak" : ",",
                              pool_label(pool->name, pool->device), format_bytes(pool->peak.bytes));
       }
-      page.clipped({{label(process->info) + " " + ending_words(*process) + peaks}});
+      page.clipped({{heading(*process) + peaks}});
     }
     if (shown.size() < others.size()) {
       page.clipped({{"and " + count_of(others.size() - shown.size(), "other process")}});
@@ -169,18 +235,24 @@ class Writer {
     for (const ProcessSummary* process : processes_) events += process->events;
     const std::string verdict =
         findings_.empty() ? "no findings" : count_of(findings_.size(), "finding");
+    const bool unchecked = std::ranges::any_of(report_.traces, [](const TraceSummary& trace) {
+      return trace.session.host != trace::HostMode::all;
+    });
     const bool one = report_.traces.size() == 1;
-    const std::string more = options_.everything ? ""
-                                                 : "; more: accelscope report --all " +
-                                                       (one ? report_.traces[0].path : "...");
+    const std::string more =
+        options_.everything
+            ? ""
+            : "; more: accelscope report --all " + (one ? quoted(report_.traces[0].path) : "...");
     page.whole({{report_.is_complete() ? "" : "incomplete trace: ", Style::error},
-                {fmt::format("{} in {}{}", verdict, count_of(events, "event"), more)}});
+                {fmt::format("{} in {}{}{}", verdict, count_of(events, "event"),
+                             unchecked ? " (leaks need --host all)" : "", more)}});
   }
 
   const Report& report_;
   const TextOptions& options_;
   Places places_;
   std::vector<const Finding*> findings_;
+  std::vector<Echoed> echoed_;
   std::vector<const ProcessSummary*> processes_;
   std::vector<std::string> notes_;
 };

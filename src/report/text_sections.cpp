@@ -109,7 +109,8 @@ std::string ending_words(const memory::ProcessSummary& process) {
     case trace::Ending::exec:
       return "called exec";
     case trace::Ending::killed:
-      return process.signal ? "was killed by " + signal_name(*process.signal) : "was killed";
+      return process.signal ? "was killed by " + signal_name(*process.signal)
+                            : "was ended by a signal";
     case trace::Ending::exit:
       break;
   }
@@ -135,14 +136,23 @@ void write_finding(Page& page, const Places& places, const Finding& finding,
   page.clipped({{fmt::format(
       "  {}in pool {}{}{}{}", repeated ? count_of(finding.count, "time") + " " : "",
       pool_label(finding.pool, finding.device), context, route.empty() ? "" : ", ", route)}});
-  if (with_stacks) write_stack(page, places, origin);
+  if (with_stacks) {
+    write_stack(page, places, origin);
+  } else if (origin.caller) {
+    page.clipped({{"  called from "},
+                  {places.position(*origin.caller), Style::strong},
+                  {"  " + origin.caller->source}});
+  }
   for (const auto& [role, other] : finding.related) {
     page.clipped({{fmt::format("  {} at ", role == "freed" ? "first freed" : role)},
                   {places.position(other), Style::strong},
+                  {other.caller ? " from " + places.position(*other.caller) : ""},
                   {other.where ? "  " + other.where->source : ""}});
     if (with_stacks) write_stack(page, places, other);
   }
-  page.whole({{"help: ", Style::strong}, {finding.help}});
+  const bool lacks_lines = origin.where && origin.where->line == 0 && !origin.where->python;
+  page.whole({{"help: ", Style::strong},
+              {finding.help + (lacks_lines ? "; build with -g for lines" : "")}});
 }
 
 void write_pool(Page& page, const Places& places, const memory::ProcessSummary& process,
@@ -159,10 +169,15 @@ void write_pool(Page& page, const Places& places, const memory::ProcessSummary& 
        {fmt::format(" in {} at {}; {} in all", count_of(pool.peak.blocks, "block"),
                     seconds(pool.peak_time), count_of(pool.at_end.allocations, "allocation"))}});
   write_lines(page, places, pool.peak_lines, pool.peak.bytes, detail.peak_lines, detail.parts);
+  const bool unchanged =
+      std::ranges::equal(pool.peak_lines, pool.live_lines, [&](const Line& a, const Line& b) {
+        return a.usage == b.usage && a.parts.size() == b.parts.size() &&
+               places.position(a.origin) == places.position(b.origin);
+      });
   page.clipped({{fmt::format("{} {}: ", name, end_words(process)), Style::strong},
-                {describe(pool.at_end.live)}});
-  write_lines(page, places, pool.live_lines, pool.at_end.live.bytes, detail.live_lines,
-              detail.parts);
+                {describe(pool.at_end.live) + (unchanged ? ", from the same lines" : "")}});
+  write_lines(page, places, pool.live_lines, pool.at_end.live.bytes,
+              unchanged ? 0 : detail.live_lines, detail.parts);
   if (pool.left_by_libraries && pool.left_by_libraries->blocks != 0) {
     page.clipped({{fmt::format("  libraries left {} unreachable, not counted as leaks",
                                describe(*pool.left_by_libraries))}});
@@ -176,13 +191,14 @@ void write_resident(Page& page, const memory::ProcessSummary& process,
   const std::uint64_t anonymous = account.total - std::min(account.total, account.file_backed);
   const std::string rest =
       account.recorded > anonymous
-          ? fmt::format("the rest under the {} recorded", format_bytes(account.recorded))
+          ? fmt::format("{} touched of {} recorded", format_bytes(anonymous),
+                        format_bytes(account.recorded))
           : fmt::format("{} recorded, {} unexplained", format_bytes(account.recorded),
                         format_bytes(account.unexplained()));
-  page.whole({{"resident: ", Style::strong},
-              {fmt::format("{}{}: {} files, {}", format_bytes(account.total),
+  page.whole({{"resident peak: ", Style::strong},
+              {fmt::format("{}{} at {}: {} files, {}", format_bytes(account.total),
                            limit ? fmt::format(" of a {} limit", format_bytes(*limit)) : "",
-                           format_bytes(account.file_backed), rest)}});
+                           seconds(account.time), format_bytes(account.file_backed), rest)}});
 }
 
 void write_timeline(Page& page, const memory::ProcessSummary& process, std::size_t most) {

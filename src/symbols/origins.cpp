@@ -65,12 +65,14 @@ Origins::Origins(const trace::Catalog& catalog, const std::vector<std::string>& 
       outline.operator_name = frame.function;
       continue;
     }
-    const FrameId caller = std::exchange(outline.innermost, id);
+    const FrameId before = std::exchange(outline.innermost, id);
     const auto [own, claim] = best[row(id)];
     // Code without a file is the user's only until a library has been entered.
-    const bool generated = claim == Claim::no_file && standing == claim && caller != outline.own;
+    const bool generated = claim == Claim::no_file && standing == claim && before != outline.own;
     if (claim != Claim::none && claim >= standing && !generated) {
-      outline = {.own = own, .innermost = id};
+      const FrameId outer = best[row(catalog.frame(own).inlined_into)].first;
+      outline = {
+          .own = own, .caller = outer != FrameId::none ? outer : outline.own, .innermost = id};
       standing = claim;
     }
     outline.importing = outline.importing || imports[row(id)];
@@ -107,6 +109,7 @@ Origin Origins::describe(StackId stack, bool with_stack) const {
   const Outline& found = outline(stack);
   Origin origin{.operator_name = catalog_.text(found.operator_name)};
   if (found.own != FrameId::none) origin.where = describe(found.own);
+  if (found.caller != FrameId::none) origin.caller = describe(found.caller);
   if (found.library != FrameId::none) origin.library = describe(found.library);
   for (; with_stack && stack != StackId::none; stack = catalog_.stack(stack).parent) {
     FrameId id = catalog_.stack(stack).frame;

@@ -17,6 +17,7 @@ class Origins {
 
   struct Outline {
     FrameId own = FrameId::none;        ///< The innermost frame of the user's.
+    FrameId caller = FrameId::none;     ///< The next of the user's, further out.
     FrameId innermost = FrameId::none;  ///< Not counting an operator.
     /// Where the call went from there: the innermost Python frame, or else the innermost of all.
     FrameId library = FrameId::none;
@@ -35,6 +36,12 @@ class Origins {
 
   /// The user's line, or else the innermost.
   [[nodiscard]] LineKey key(StackId stack) const;
+
+  /// A line and its caller. One wrapper around malloc would otherwise be the cause of everything.
+  using CallKey = std::pair<LineKey, LineKey>;
+  [[nodiscard]] CallKey call_key(StackId stack) const {
+    return {key(stack), key(outline(stack).caller)};
+  }
 
   [[nodiscard]] Origin describe(StackId stack, bool with_stack = true) const;
   [[nodiscard]] const trace::Catalog& catalog() const { return catalog_; }

@@ -50,15 +50,18 @@ void expand(Catalog& catalog, StringTable& strings, std::size_t index, const Inl
   }
 }
 
-std::vector<std::string> read_lines(const std::string& path, std::uint64_t unchanged_since) {
+/// 0 if there is no such file.
+std::uint64_t changed_time(const std::string& path) {
   struct stat status{};
-  if (!path.starts_with('/') || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
-      static_cast<std::size_t>(status.st_size) > max_source_file_bytes) {
+  if (!path.starts_with('/') || stat(path.c_str(), &status) != 0) return 0;
+  return static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
+         static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
+}
+
+std::vector<std::string> read_lines(const std::string& path) {
+  std::error_code error;
+  if (!path.starts_with('/') || std::filesystem::file_size(path, error) > max_source_file_bytes)
     return {};
-  }
-  const auto changed = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
-                       static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
-  if (changed > unchanged_since) return {};
   const std::string text = read_file(path).value_or("");
   std::vector<std::string> lines;
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
@@ -144,17 +147,31 @@ void Symbolizer::complete(Catalog& catalog, trace::ProcessInfo& info,
     expand(catalog, strings, index, modules[frame.module]->chains.at(frame.offset));
   }
 
-  std::unordered_map<StringId, std::vector<std::string>> sources;
   for (FrameRow& frame : catalog.frames) {
-    const std::string file = catalog.text(frame.file);
+    const std::string& file = catalog.text(frame.file);
     const bool native = frame.kind == FrameKind::native;
     frame.library =
         (native ? library_module[frame.module] : file.empty()) || is_library_source(file);
+  }
+  add_sources(catalog, info, loaded_unix_ns);
+}
+
+void Symbolizer::add_sources(Catalog& catalog, trace::ProcessInfo& info,
+                             std::uint64_t loaded_unix_ns) const {
+  StringTable strings(catalog);
+  std::unordered_map<StringId, std::vector<std::string>> sources;
+  for (FrameRow& frame : catalog.frames) {
+    const std::string file = catalog.text(frame.file);
     const bool shown =
         !frame.library || is_named_own(file) || is_named_own(catalog.modules[frame.module].path);
     if (!shown || frame.line == 0) continue;
     const auto [lines, unread] = sources.try_emplace(frame.file);
-    if (unread) lines->second = read_lines(file, loaded_unix_ns);
+    if (unread && changed_time(file) > loaded_unix_ns) {
+      info.notes.push_back(file +
+                           " has changed since the process started, so its text is not shown");
+    } else if (unread) {
+      lines->second = read_lines(file);
+    }
     if (frame.line <= lines->second.size()) {
       frame.source = strings.add(tidy(lines->second[frame.line - 1]));
     }

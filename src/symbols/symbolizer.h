@@ -18,7 +18,7 @@ class Symbolizer {
   explicit Symbolizer(std::vector<std::string> own_paths) : own_paths_(std::move(own_paths)) {}
 
   /// Source files changed after `loaded_unix_ns` no longer show what ran, and are left out.
-  /// Adds a note to `info` for each binary that has changed or gone.
+  /// Adds a note to `info` for each file that has changed or gone.
   void complete(trace::Catalog& catalog, trace::ProcessInfo& info, std::uint64_t loaded_unix_ns);
 
  private:
@@ -29,6 +29,8 @@ class Symbolizer {
 
   const Module& look_up(const trace::ModuleRow& row, const std::vector<std::uint64_t>& offsets,
                         bool wants_lines);
+  void add_sources(trace::Catalog& catalog, trace::ProcessInfo& info,
+                   std::uint64_t loaded_unix_ns) const;
   [[nodiscard]] bool is_named_own(std::string_view path) const;
 
   std::vector<std::string> own_paths_;

@@ -29,15 +29,24 @@ Result<> check_version(const Path& path, std::uint32_t version) {
               path.string(), version, format_version);
 }
 
+std::optional<FileHeader> header_of(const Path& path) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) return std::nullopt;
+  const auto file = File::open(path, O_RDONLY);
+  FileHeader header;
+  if (!file || !file->read_object(0, header)) return std::nullopt;
+  const bool ours =
+      header.magic == packed_magic || header.magic == control_magic || header.magic == raw_magic;
+  return ours ? std::optional(header) : std::nullopt;
+}
+
 }  // namespace
 
 Result<> check_not_newer(const Path& path) {
-  const auto file = File::open(path, O_RDONLY | O_NONBLOCK);
-  FileHeader header;
-  if (!file || !file->read_object(0, header)) return {};
-  if (header.magic != packed_magic && header.magic != control_magic) return {};
-  return check_version(path, header.version);
+  return check_version(path, header_of(path).value_or(FileHeader{}).version);
 }
+
+bool is_trace_file(const Path& path) { return header_of(path).has_value(); }
 
 Result<> check_header(const File& file, const Magic& magic) {
   const std::string name = file.path().filename();

@@ -33,6 +33,8 @@ struct Chunk {
 /// report.
 Result<> check_not_newer(const Path& path);
 
+bool is_trace_file(const Path& path);
+
 /// Checks that `file` starts with `magic` and a version that this release reads.
 Result<> check_header(const File& file, const Magic& magic);
 

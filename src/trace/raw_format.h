@@ -89,8 +89,9 @@ struct RawHeader {
   std::int32_t exit_status = 0;
   std::int32_t stop_error = 0;  ///< The errno that ended recording early.
   std::uint32_t lost_events = 0;
+  std::uint64_t stop_time = 0;
 };
-static_assert(sizeof(RawHeader) == 136 && offsetof(RawHeader, checksum) == 104);
+static_assert(sizeof(RawHeader) == 144 && offsetof(RawHeader, checksum) == 104);
 
 /// Chunks start at multiples of this, whatever the page size.
 inline constexpr std::size_t raw_alignment = 4096;

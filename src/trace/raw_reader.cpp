@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/text.h"
 #include "trace/raw_definitions.h"
@@ -26,6 +27,12 @@ RawReader::RawReader(RawFile file, const Path& samples, const ControlBlock& cont
   // depends on it is stamped, so the events up to one instant, taken first, form a true history.
   if (running) merge_.stop_after(read_clock_ordered(control.settings.clock));
   file_.file.read_object(0, file_.header);
+  if (file_.header.stop_error != 0) {
+    // Samples go on, but there is no ledger to hold them against.
+    merge_.stop_after(file_.header.stop_time);
+    closing_.push_back(
+        {.time = time_.nanoseconds(file_.header.stop_time), .kind = EventKind::pause});
+  }
   streams_ = list_streams(file_.file, running);
 
   RawStream& definitions = streams_.by_number[definition_stream];
@@ -82,6 +89,7 @@ void RawReader::note_damage(std::string_view what) {
 
 std::span<const Event> RawReader::next() {
   const std::span<Event> events = merge_.next();
+  if (events.empty() && !closing_.empty() && !std::exchange(closed_, true)) return closing_;
   const TimeScale time = time_;
   for (Event& event : events) event.time = time.nanoseconds(event.time);
   if (const auto tick = merge_.damaged_after(); tick && events.empty()) {

@@ -41,6 +41,8 @@ class RawReader final : public ProcessReader {
   bool damaged_ = false;
   RawStreams streams_;
   RawMerge merge_;
+  std::vector<Event> closing_;  ///< What the recorder could no longer write.
+  bool closed_ = false;
 };
 
 /// Where `run` keeps its samples of the process that writes `raw`.

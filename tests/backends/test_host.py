@@ -4,13 +4,6 @@ import signal
 
 import pytest
 
-ALLOCATORS = {"glibc": "", "jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4"}
-
-
-@pytest.fixture(params=ALLOCATORS)
-def allocator(request):
-    return {"LD_PRELOAD": ALLOCATORS[request.param]}
-
 
 def test_every_function_is_recorded_once_with_the_size_asked_for(lab, allocator):
     program = lab.compile(
@@ -92,6 +85,22 @@ def test_a_librarys_own_operator_new_stays_in_charge(lab):
     )
     program = lab.compile("int main() { delete new int; }", library, name="program.cpp")
     assert lab.trace_all(program).result.stdout == "mine\nmine too\n"
+
+
+def test_a_plugins_own_operator_new_stays_in_charge_in_a_c_program(lab):
+    plugin = lab.compile(
+        """
+        void* operator new(size_t size) { puts("mine"); return (char*)malloc(size + 16) + 16; }
+        extern "C" void use() { int* volatile block = new int; free((char*)block - 16); }
+        """,
+        *("-shared", "-fPIC"),
+        name="plugin.cpp",
+    )
+    program = lab.compile("""
+        int main(int count, char** words) { ((void (*)())dlsym(dlopen(words[1], 1), "use"))(); }
+    """)
+    report = lab.trace_all(program, plugin)
+    assert (report.result.stdout, report["findings"]) == ("mine\n", [])
 
 
 @pytest.mark.parametrize(("mode", "expected"), [("off", 0), ("large", 65536), ("all", 131071)])
@@ -188,7 +197,14 @@ def test_calls_that_go_around_the_hooks_are_named_and_not_accused(lab):
         "-l:libjemalloc.so.2",
         name="direct.c",
     )
-    for command, cause in (([deep, library], "RTLD_DEEPBIND"), ([direct], "mallocx")):
+    inner = lab.compile(
+        "void* __libc_malloc(size_t); int main() { free(__libc_malloc(9)); }", name="inner.c"
+    )
+    for command, cause in (
+        ([deep, library], "RTLD_DEEPBIND"),
+        ([direct], "mallocx"),
+        ([inner], "__libc_malloc"),
+    ):
         report = lab.trace_all(*command)
         assert report["findings"] == []
         assert cause in report.notes
@@ -216,98 +232,3 @@ def test_resident_memory_that_no_block_explains_is_shown(lab):
     resident = lab.trace(program)["processes"][0]["resident_peak"]
     assert resident["recorded_bytes"] == 20 << 20
     assert resident["unexplained_bytes"] == pytest.approx(50 << 20, abs=3 << 20)
-
-
-LEAKS = """
-    struct Node { struct Node* next; char bytes[88]; };
-    struct Node* roots[8];
-    #define HOLD(slot, block) (roots[slot] = (block), roots[slot] = KEEP ? roots[slot] : 0)
-    void* in_thread(void* unused) {
-      void* volatile block = malloc(300); // @thread
-      HOLD(0, block);
-      return 0;
-    }
-    void lose(void) {
-      struct Node* first = calloc(1, sizeof *first); // @cycle
-      first->next = calloc(1, sizeof *first); // @indirect
-      first->next->next = first;
-      HOLD(1, first);
-      struct Node* holder = malloc(sizeof *holder);
-      ((void**)holder)[5] = strdup("only a freed block points here"); // @stale
-      HOLD(2, ((void**)holder)[5]);
-      free(holder);
-      for (int round = 0; round < 3; ++round) HOLD(3 + round, malloc(24)); // @loop
-    }
-    int main() {
-      pthread_t thread;
-      lose();
-      pthread_create(&thread, 0, in_thread, 0);
-      pthread_join(thread, 0);
-      END;
-    }
-"""
-
-
-@pytest.mark.parametrize("faulty", [True, False])
-@pytest.mark.parametrize("end", ["return 0", "exit(0)"])
-def test_leaks(lab, allocator, faulty, end):
-    program = lab.compile(LEAKS, f"-DKEEP={int(not faulty)}", f"-DEND={end}")
-    options = ("--host", "all", "--fail-on", "leak")
-    report = lab.trace(program, options=options, env=allocator, status=int(faulty))
-    found = {
-        f["where"]["line"]: (f["severity"], f["count"], f["bytes"]) for f in report["findings"]
-    }
-    leaks = {"thread": (1, 300), "cycle": (1, 96), "indirect": (1, 96), "stale": (1, 31)}
-    expected = {program.line(mark): ("warning", *leak) for mark, leak in leaks.items()}
-    expected[program.line("loop")] = ("warning", 3, 72)
-    assert found == (expected if faulty else {})
-
-
-def test_what_is_held_in_unusual_places_is_no_leak(lab):
-    program = lab.compile(
-        """
-        __thread void* local;
-        char* inner;
-        void** mapped;
-        void* freed_at_exit;
-        volatile int ready;
-        void clean_up(void) { free((void*)~(uintptr_t)freed_at_exit); }
-        void* spin(void* unused) {
-          void* in_register = malloc(11);
-          ready = 1;
-          for (;;) __asm__ volatile("" : "+r"(in_register));
-        }
-        int main() {
-          pthread_t thread;
-          pthread_key_t key;
-          pthread_create(&thread, 0, spin, 0);
-          local = malloc(12);
-          inner = (char*)malloc(130) + 100;
-          mapped = mmap(0, 4096, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-          mapped[7] = malloc(14);
-          mprotect(mapped, 4096, PROT_READ);
-          pthread_key_create(&key, 0);
-          pthread_setspecific(key, malloc(15));
-          freed_at_exit = (void*)~(uintptr_t)malloc(16);
-          atexit(clean_up);
-          void* volatile on_stack = malloc(17);
-          setenv("SOME", "value", 1);
-          printf("buffered %p", fopen("/dev/null", "r"));
-          while (!ready) sched_yield();
-          exit(0);
-        }
-        """,
-        "-O2",
-    )
-    report = lab.trace_all(program)
-    assert report["findings"] == []
-    assert report.pool("host")["left_by_libraries"] == {"bytes": 0, "blocks": 0}
-
-
-def test_only_a_process_that_exited_with_every_malloc_recorded_has_leaks(lab):
-    program = lab.compile("""
-        int main(int count, char** words) { malloc(100000); if (count > 1) raise(SIGKILL); }
-    """)
-    assert lab.trace_all(program).kinds == ["leak"]
-    assert lab.trace(program).kinds == []
-    assert lab.trace_all(program, "die", status=137).kinds == []

@@ -139,6 +139,8 @@ def test_the_users_leak_is_accused_and_the_interpreters_are_not(lab, python, fau
         for _ in range(500):
             block = libc.malloc(4321) # @here
             if not {faulty}: libc.free(block)
+        held_as_integers = [libc.malloc(99) for _ in range(50)]
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(held_as_integers))
     """)
     report = lab.trace_all(python, script)
     assert [f["where"]["line"] for f in report["findings"]] == [script.line("here")] * faulty
@@ -165,6 +167,27 @@ def test_threads_that_outlive_the_interpreter_do_no_harm(lab, python):
     """)
     for _ in range(5):
         assert lab.trace_all(python, script)["findings"] == []
+
+
+@pytest.mark.parametrize("host", ["large", "all"])
+def test_greenlets(lab, host):
+    script = lab.script("""
+        import greenlet
+        def below(depth, then):  # Through C, so that there is a C stack to swap.
+            return list(map(lambda _: below(depth - 1, then), [0])) if depth else then()
+        def take_turns():
+            home.switch()
+            for _ in range(20):
+                kept.append(bytearray(99_999)) # @here
+                ring.append(ring.pop(0))
+                ring[0].switch()
+        home, kept = greenlet.getcurrent(), []
+        ring = [greenlet.greenlet(lambda n=n: below(n, take_turns)) for n in (200, 103, 1, 199, 0)]
+        for each in ring: each.switch()
+        ring[0].switch()
+    """)
+    report = lab.trace_python(script, options=("--host", host))
+    assert report.bytes_at("host", script, "here") // 100_000 == 100
 
 
 def test_an_interpreter_that_is_loaded_later_is_found(lab):

@@ -111,7 +111,8 @@ def test_lines_operators_and_single_counting(lab, torch_python, host):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_dataloader_workers(lab, method):
+@pytest.mark.parametrize("host", ["large", "all"])
+def test_dataloader_workers(lab, method, host):
     script = lab.script(f"""
         import torch
         from torch.utils.data import DataLoader, Dataset
@@ -126,7 +127,7 @@ def test_dataloader_workers(lab, method):
             loader = DataLoader(Data(), 4, num_workers=2, multiprocessing_context="{method}")
             batches = list(loader) # @received
     """)
-    report = lab.trace_python(script)
+    report = lab.trace_python(script, options=("--host", host))
     assert [site["bytes"] for site in report.at("torch.cpu", script, "cached")] == [32_000] * 2
     assert report.bytes_at("torch.cpu", script, "received") == 64_000
     assert {process["ended"] for process in report["processes"]} == {"exit"}

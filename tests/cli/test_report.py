@@ -85,8 +85,20 @@ def test_own_names_installed_code_as_the_users(lab):
     assert Report.of(report.trace, "--own", package).bytes_at("host", package, "here") == 9_000_001
 
 
+def test_the_pool_that_holds_the_programs_work_comes_first(lab):
+    def first_pool(host_bytes):
+        script = lab.script(f"""
+            import accelscope, decimal, json
+            accelscope.Pool("small").allocate(0, 5_000_000)
+            kept = bytearray({host_bytes})
+        """)
+        return lab.trace_python(script).result.stderr.splitlines()[1].split()[0]
+
+    assert (first_pool(100), first_pool(9_000_000)) == ("small", "host")
+
+
 def test_several_traces_make_one_report(lab, recorded):
-    both = Report.of(recorded.trace, lab.trace("true").trace)
+    both = Report.of(recorded.trace, lab.trace("true").trace, f"{recorded.trace}/")
     assert [process["name"] for process in both["processes"]] == ["program", "true"]
     partly = accelscope("report", recorded.trace, "absent")
     assert (partly.returncode, "incomplete trace: 1 finding" in partly.stdout) == (2, True)

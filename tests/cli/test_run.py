@@ -153,6 +153,7 @@ def test_a_trace_is_never_overwritten(lab):
     trace = lab.trace("true").trace
     before = {file: file.read_bytes() for file in trace.iterdir()}
     assert "never overwritten" in accelscope("run", "-o", trace, "--", "true").stderr
+    assert "never overwritten" in accelscope("report", trace, "--json", trace / "session").stderr
     assert {file: file.read_bytes() for file in trace.iterdir()} == before
 
 

@@ -66,11 +66,20 @@ struct Model {
 
   void allocate(const Event& event) {
     const Entry added{event.address, event.value, event.stack, event.kind == EventKind::map};
+    ++allocations;
+    const auto surrounds = [&](const Entry& old) {
+      return old.address <= added.address && added.address < old.end();
+    };
+    if (added.size == 0 && std::ranges::any_of(live, surrounds)) {
+      displaced.push_back(added.address);
+      return;
+    }
     unmap(added.address, added.end());
     std::erase_if(live, [&](const Entry& old) {
       const bool overlaps = old.address < added.end() && added.address < old.end();
       if (overlaps && !added.mapping) {
-        ++faults[{FindingKind::overlapping_allocation, added.stack, old.stack, {}}];
+        if (old.size != 0)
+          ++faults[{FindingKind::overlapping_allocation, added.stack, old.stack, {}}];
         displaced.push_back(old.address);
       }
       return overlaps;
@@ -79,7 +88,6 @@ struct Model {
       return added.address <= old.address && old.address < added.end();
     });
     live.push_back(added);
-    ++allocations;
     if (bytes() > peak)
       std::tie(peak, peak_time, peak_sites) = std::tuple(bytes(), event.time, sites());
   }

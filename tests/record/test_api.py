@@ -145,6 +145,7 @@ def test_wrong_arguments_fail_the_same_way_without_the_recorder():
     [
         ("pool.allocate(150, 100)", "overlapping-allocation", {"allocated": "live"}),
         ("pool.allocate(200, 100)", None, {}),
+        ("pool.allocate(100, 0); pool.free(100); pool.free(100)", None, {}),
         ("other_device.allocate(150, 100)", None, {}),
         ("pool.free(500)", "double-free", {"allocated": "gone", "freed": "freed"}),
         ("pool.free(199)", "invalid-free", {"allocated": "live"}),

@@ -4,12 +4,13 @@ import re
 
 import pytest
 
-from harness import RECORDER, ROOT, check
+from harness import RECORDER, ROOT, check, run
 
 LIBC_HOOKS = """
     _Exit _exit aligned_alloc calloc dlclose dlopen execl execle execlp execv execve execvp execvpe
-    exit pthread_exit fexecve free free_aligned_sized free_sized malloc memalign mmap mmap64 mremap munmap popen
-    posix_memalign posix_spawn posix_spawnp pvalloc quick_exit realloc reallocarray system valloc
+    exit fexecve free free_aligned_sized free_sized malloc memalign mmap mmap64 mremap munmap popen
+    posix_memalign posix_spawn posix_spawnp pthread_exit pvalloc quick_exit realloc reallocarray
+    sbrk system valloc
 """
 
 
@@ -139,10 +140,30 @@ def test_fibers_and_small_stacks(lab):
     assert [report.bytes_at("host", program, mark) for mark in ("fiber", "thread")] == [10, 20]
 
 
-def test_a_sanitized_program_still_runs(lab):
-    program = lab.compile('int main() { free(malloc(9)); puts("ran"); }', "-fsanitize=address")
-    report = lab.trace_all(program)
-    assert (report.result.stdout, report["findings"]) == ("ran\n", [])
+@pytest.mark.parametrize("sanitizer", ["address", "thread", "leak"])
+def test_a_sanitized_program_still_runs(lab, sanitizer):
+    program = lab.compile('int main() { free(malloc(9)); puts("ran"); }', f"-fsanitize={sanitizer}")
+    alone = run(program)  # Old sanitizers fail by themselves on kernels with wide randomisation.
+    report = lab.trace_all(program, status=alone.returncode)
+    assert (report.result.stdout, report["findings"]) == (alone.stdout, [])
+
+
+@pytest.mark.parametrize("end", ["_exit(3)", "if (!fork()) exit(0); wait(0); _exit(3)"])
+def test_ending_needs_no_lock_that_another_thread_holds(lab, end):
+    program = lab.compile(f"""
+        #include <link.h>
+        volatile int holding;
+        int hold(struct dl_phdr_info* object, size_t size, void* unused) {{ holding = 1; pause(); }}
+        void* list(void* unused) {{ dl_iterate_phdr(hold, 0); }}
+        int main() {{
+          pthread_t thread;
+          pthread_create(&thread, 0, list, 0);
+          while (!holding) sched_yield();
+          alarm(20);
+          {end};
+        }}
+    """)
+    assert {each["ended"] for each in lab.trace_all(program, status=3)["processes"]} == {"exit"}
 
 
 @pytest.mark.full

@@ -84,6 +84,27 @@ def test_many_short_threads_share_a_few_buffers(lab):
     assert report["findings"] == []
 
 
+def test_detached_threads_leave_no_buffers_behind(lab):
+    program = lab.compile("""
+        pthread_barrier_t all;
+        void* meet(void* unused) { pthread_barrier_wait(&all); }
+        int main() {
+          pthread_barrier_init(&all, 0, 33);
+          for (int round = 0; round < 60; ++round) {
+            for (int i = 0; i < 32; ++i) {
+              pthread_t thread;
+              pthread_create(&thread, 0, meet, 0);
+              pthread_detach(thread);
+            }
+            pthread_barrier_wait(&all);
+            usleep(3000);
+          }
+          system("grep -c raw /proc/$PPID/maps");
+        }
+    """)
+    assert int(lab.trace_all(program).result.stdout) < 200
+
+
 @pytest.mark.parametrize("fork", ["fork()", "syscall(SYS_fork)"])
 def test_a_forked_child_has_its_own_ledger(lab, fork):
     program = lab.compile(f"""

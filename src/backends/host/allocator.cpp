@@ -21,14 +21,15 @@ bool Allocator::has_data_in(std::uintptr_t begin, std::uintptr_t end) const {
 }
 
 const char* Allocator::private_entry_used_by(const record::LoadedObject& object) const {
-  static constexpr std::array entries{"mallocx",     "rallocx",   "xallocx",   "dallocx",
-                                      "sdallocx",    "tc_malloc", "tc_calloc", "tc_realloc",
-                                      "tc_free",     "tc_new",    "tc_delete", "tc_free_sized",
-                                      "tc_memalign", "mi_malloc", "mi_calloc", "mi_realloc",
-                                      "mi_free",     "mi_zalloc", "mi_new",    "mi_malloc_aligned"};
-  if (!object_ || is_glibc_ || object.base() == object_->base()) return nullptr;
+  static constexpr std::array entries{
+      "__libc_malloc", "__libc_calloc", "__libc_realloc", "__libc_memalign", "__libc_free",
+      "mallocx",       "rallocx",       "xallocx",        "dallocx",         "sdallocx",
+      "tc_malloc",     "tc_calloc",     "tc_realloc",     "tc_free",         "tc_new",
+      "tc_delete",     "tc_free_sized", "tc_memalign",    "mi_malloc",       "mi_calloc",
+      "mi_realloc",    "mi_free",       "mi_zalloc",      "mi_new",          "mi_malloc_aligned"};
+  if (!object_ || object.base() == object_->base()) return nullptr;
   const auto* used = std::ranges::find_if(entries, [&](const char* name) {
-    return object_->symbol(name) != nullptr && object.imports(name);
+    return object_->symbol(name) != nullptr && object.needs(name);
   });
   return used == entries.end() ? nullptr : *used;
 }

@@ -29,6 +29,10 @@ class Allocator {
   /// The name of a non-standard entry point of the allocator that `object` calls, or null.
   [[nodiscard]] const char* private_entry_used_by(const record::LoadedObject& object) const;
 
+  /// The program has taken some of the heap that `sbrk` extends, for data of its own.
+  void share_brk_heap() { owns_brk_heap_ = false; }
+  [[nodiscard]] bool owns_brk_heap() const { return owns_brk_heap_; }
+
   /// Keeps track of the memory that it maps for itself. Complements hide the addresses from the
   /// search for leaks.
   void add_mapping(std::uintptr_t begin, std::uintptr_t end);
@@ -51,6 +55,7 @@ class Allocator {
 
   std::optional<record::LoadedObject> object_;
   bool is_glibc_ = false;
+  std::atomic<bool> owns_brk_heap_{true};
   /// Tried, never waited for: memory that is left out only makes the search more cautious.
   std::atomic_flag busy_;
   bool mappings_unreliable_ = false;

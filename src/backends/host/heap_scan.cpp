@@ -100,12 +100,23 @@ class Scanner {
   }
 
  private:
+  /// Python code keeps addresses as integers: a count, then 30-bit digits. From 3.12 the count is
+  /// shifted by three bits.
+  void consider_integer(std::uintptr_t location, std::uintptr_t count, std::uintptr_t digits) {
+    if (count == 8 || count == 16) count /= 8;
+    if (count != 1 && count != 2) return;
+    const std::uintptr_t number = (count == 2 ? digits >> 32U << 30U : 0) | (digits & UINT32_MAX);
+    if (map_.contains(number)) out_.pointer(location, number);
+  }
+
   void words(std::uintptr_t begin, std::uintptr_t end) {
     auto& copy = buffers_->words;
     while (begin + word <= end) {
       const std::size_t got = memory_.read_at(begin, &copy, std::min(sizeof copy, end - begin));
       for (std::size_t index = 0; index < got / word; ++index) {
-        if (map_.contains(copy[index])) out_.pointer(begin + index * word, copy[index]);
+        const std::uintptr_t location = begin + index * word;
+        if (map_.contains(copy[index])) out_.pointer(location, copy[index]);
+        if (has_python_ && index != 0) consider_integer(location, copy[index - 1], copy[index]);
       }
       begin = got >= word ? begin + got / word * word : (begin / page_ + 1) * page_;
     }
@@ -118,6 +129,7 @@ class Scanner {
 
   const MemoryMap& map_;
   ScanWriter out_;
+  bool has_python_ = record::the_recorder.interpreter != nullptr;
   Descriptor memory_{"/proc/thread-self/mem", O_RDONLY};
   Descriptor pages_{"/proc/thread-self/pagemap", O_RDONLY};
   std::uintptr_t page_ = static_cast<std::uintptr_t>(getpagesize());
@@ -138,7 +150,8 @@ std::uintptr_t live_begin(const MemoryMap::Region& region, const record::ExitCon
 
 void scan_region(Scanner& scanner, const MemoryMap::Region& region, std::uintptr_t begin,
                  const Allocator& allocator) {
-  if (region.brk_heap || (allocator.is_glibc() && scanner.is_glibc_arena(region))) {
+  if ((region.brk_heap && allocator.owns_brk_heap()) ||
+      (allocator.is_glibc() && scanner.is_glibc_arena(region))) {
     scanner.range(region.begin, region.end, RegionKind::heap);
   } else if (allocator.has_data_in(region.begin, region.end)) {
     scanner.range(begin, region.end, RegionKind::allocator_data);
@@ -152,15 +165,18 @@ void scan_region(Scanner& scanner, const MemoryMap::Region& region, std::uintptr
   }
 }
 
-/// What kept the scan from being sound, or null. While threads are paused it may take no lock.
-const char* scan_paused(record::Recording& recording, record::ExitContext context,
-                        const Allocator& allocator) {
-  drop_dead_frames(context, recording);
+constexpr std::string_view still_moving =
+    "leaks were not searched for: another thread was always inside realloc";
+
+/// What kept the scan from being sound, if anything. While threads are paused it may take no lock.
+std::string_view scan_paused(record::Recording& recording, const record::ExitContext& context,
+                             const Allocator& allocator) {
   const PausedThreads paused;
   if (!paused.has_all()) {
     return "leaks were not searched for: other threads ran at exit, and ptrace could not pause "
            "them";
   }
+  if (record::is_any_block_moving()) return still_moving;
   const MemoryMap map(record::the_recorder.directory.c_str());
   std::uintptr_t mapped_bytes = 0;
   for (const MemoryMap::Region& region : map.regions()) mapped_bytes += region.end - region.begin;
@@ -168,7 +184,9 @@ const char* scan_paused(record::Recording& recording, record::ExitContext contex
   if (mapped_bytes > std::uintptr_t{4} << 40U)
     return "leaks were not searched for: more than 4 TiB is mapped";
   Scanner scanner(map);
-  if (!scanner.works()) return "leaks were not searched for: /proc/self could not be read";
+  if (!scanner.works())
+    return "leaks were not searched for: the process could not read its own memory, or had too "
+           "little left";
   scanner.registers(context.registers);
   for (const auto& thread : paused.threads()) scanner.registers(thread.words());
   for (const MemoryMap::Region& region : map.regions()) {
@@ -176,17 +194,21 @@ const char* scan_paused(record::Recording& recording, record::ExitContext contex
   }
   scanner.finish();
   recording.write({.kind = trace::EventKind::heap_scan});
-  return nullptr;
+  return {};
 }
 
 }  // namespace
 
-void scan_heap(const record::ExitContext& context, const Allocator& allocator) {
-  const char* problem = "leaks were not searched for: recording was off for part of the run";
+void scan_heap(record::ExitContext context, const Allocator& allocator) {
+  std::string_view problem = "leaks were not searched for: recording was off for part of the run";
   if (record::Recording recording; recording && !record::open_process().had_gap) {
-    problem = scan_paused(recording, context, allocator);
+    find_live_frames(context, recording);
+    problem = still_moving;
+    for (int tries = 0; tries < 200 && problem == still_moving; ++tries) {
+      problem = scan_paused(recording, context, allocator);
+    }
   }
-  if (problem != nullptr) record::note(problem);
+  if (!problem.empty()) record::note(problem);
 }
 
 }  // namespace accelscope::host

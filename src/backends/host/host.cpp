@@ -48,7 +48,7 @@ void on_object(const LoadedObject& object) {
   if (state.pool != PoolId::none) note_private_entry(object);
 }
 
-void on_dlopen(int flags) {
+void on_dlopen(const char* /*file*/, int flags) {
   if (state.pool != PoolId::none && (flags & RTLD_DEEPBIND) != 0) {
     record::note_bypass(state.pool, "a library opened with RTLD_DEEPBIND calls malloc directly");
   }
@@ -59,8 +59,7 @@ void on_thread_exit() {
 }
 
 void on_exit(const record::ExitContext& context) {
-  // In a forked child, the loader's lock may be held by a thread that is not there.
-  if (!context.forked) {
+  if (context.may_list_objects) {
     LoadedObject::find_if([](const LoadedObject& object) {
       on_object(object);
       return false;

@@ -21,7 +21,9 @@ constinit record::Next<void*(std::size_t)> real_valloc("valloc");
 constinit record::Next<void*(std::size_t)> real_pvalloc("pvalloc");
 
 [[gnu::always_inline]] inline void* reallocate(void* old, std::size_t bytes) {
+  record::set_moving_block(true);
   const bool recorded = before_free(old);
+  record::set_moving_block(true);  // The first event of a thread gives it a state to say this in.
   void* block = record::forward(real_realloc, old, bytes);
   // With a size of 0, null means that the block was freed.
   if (block == nullptr && bytes != 0 && recorded) {
@@ -31,7 +33,9 @@ constinit record::Next<void*(std::size_t)> real_pvalloc("pvalloc");
                        .kind = trace::EventKind::restore});
     }
   }
-  return after_allocate(block, bytes);
+  after_allocate(block, bytes);
+  record::set_moving_block(false);
+  return block;
 }
 
 [[gnu::always_inline]] inline void release(void* block) {

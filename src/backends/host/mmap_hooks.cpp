@@ -15,6 +15,8 @@ constinit record::Next<void*(void*, std::size_t, int, int, int, off_t)> real_mma
 constinit record::Next<int(void*, std::size_t)> real_munmap("munmap");
 constinit record::Next<void*(void*, std::size_t, std::size_t, int, ...)> real_mremap("mremap");
 
+constinit record::Next<void*(std::intptr_t)> real_sbrk("sbrk");
+
 std::size_t whole_pages(std::size_t bytes) {
   const auto page = static_cast<std::size_t>(getpagesize());
   return (bytes + page - 1) & ~(page - 1);
@@ -46,7 +48,7 @@ bool before_unmap(const void* start, std::size_t bytes) {
 
 [[gnu::always_inline]] inline void* map(void* hint, std::size_t bytes, int protection, int flags,
                                         int descriptor, off_t offset) {
-  void* start = record::forward(real_mmap, hint, bytes, protection, flags, descriptor, offset);
+  void* start = real_mmap(hint, bytes, protection, flags, descriptor, offset);
   if (start == MAP_FAILED) return start;
   // The range stays the caller's throughout, so this release can be written after the call.
   if ((flags & MAP_FIXED) != 0) before_unmap(start, bytes);
@@ -81,7 +83,12 @@ ACCELSCOPE_EXPORT void* mmap64(void* addr, size_t len, int prot, int flags, int 
 
 ACCELSCOPE_EXPORT int munmap(void* addr, size_t len) noexcept {
   before_unmap(addr, len);
-  return record::forward(real_munmap, addr, len);
+  return real_munmap(addr, len);
+}
+
+ACCELSCOPE_EXPORT void* sbrk(intptr_t delta) noexcept {
+  if (delta > 0 && !is_allocators(record::caller())) state.allocator.share_brk_heap();
+  return real_sbrk(delta);
 }
 
 ACCELSCOPE_EXPORT void* mremap(void* addr, size_t old_len, size_t new_len, int flags,
@@ -92,7 +99,7 @@ ACCELSCOPE_EXPORT void* mremap(void* addr, size_t old_len, size_t new_len, int f
   va_end(rest);
 
   const bool recorded = before_unmap(addr, old_len);
-  void* start = record::forward(real_mremap, addr, old_len, new_len, flags, target);
+  void* start = real_mremap(addr, old_len, new_len, flags, target);
   if (recorded && state.pool != PoolId::none) {
     // Only the ledger knows whether the old range was anonymous. On failure it is still there.
     const bool moved = start != MAP_FAILED;

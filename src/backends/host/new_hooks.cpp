@@ -1,8 +1,10 @@
 // `operator new` and `operator delete`.
 //
-// The C++ library's versions call malloc, where they are recorded, and a program's replacement may
-// do anything; both are left to work. But an allocator such as jemalloc has versions that never
-// call malloc, and in a C program there are none yet. Those cases are served with malloc and free.
+// Only an allocator such as jemalloc needs these hooks: its operators never call malloc, so they
+// are served here with its own malloc and free. The C++ library's versions do call malloc, where
+// they are recorded, and a replacement may do anything. In those cases the hook withdraws its
+// symbol at the start, so that libraries bind as they would without us, and passes on what is bound
+// already.
 
 #include <cstdlib>
 #include <new>
@@ -19,15 +21,11 @@ class Operator {
   // NOLINTNEXTLINE(google-explicit-constructor): so that a table can list names.
   constexpr Operator(const char* name) : real_(name) {}
 
-  /// The version to hand the call to, or null if the hook should serve it. The choice is made at
-  /// the start: a library that comes later may be private, or be unloaded.
-  Function* delegate() {
-    if (!chosen_.load(std::memory_order_acquire)) [[unlikely]] {
-      state.allocator.identify();
-      delegate_ = is_allocators() ? nullptr : real_.get();
-      chosen_.store(true, std::memory_order_release);
-    }
-    return delegate_.load(std::memory_order_relaxed);
+  /// The version to hand the call to, or null if the hook should serve it.
+  Function* delegate() { return is_allocators() ? nullptr : real_.get(); }
+
+  void withdraw_unless_needed(const record::LoadedObject& recorder) {
+    if (!is_allocators()) recorder.withdraw(real_.name());
   }
 
   template <class... Args>
@@ -38,8 +36,7 @@ class Operator {
     }
     // Only the real operator can run the new-handler and throw.
     if (real_.get() == nullptr) std::abort();
-    void* block = real_(bytes, args...);
-    return is_allocators() ? after_allocate(block, bytes) : block;
+    return after_allocate(real_(bytes, args...), bytes);
   }
 
   template <class... Args>
@@ -50,8 +47,18 @@ class Operator {
   }
 
  private:
+  enum class Owner : std::uint8_t { unknown, allocator, other };
+
   bool is_allocators() {
-    return state.allocator.has_address(reinterpret_cast<std::uintptr_t>(real_.get()));
+    Owner owner = owner_.load(std::memory_order_relaxed);
+    if (owner == Owner::unknown) [[unlikely]] {
+      state.allocator.identify();
+      owner = state.allocator.has_address(reinterpret_cast<std::uintptr_t>(real_.get()))
+                  ? Owner::allocator
+                  : Owner::other;
+      owner_.store(owner, std::memory_order_relaxed);
+    }
+    return owner == Owner::allocator;
   }
 
   static void* serve(std::size_t bytes, const void* /*nothrow*/ = nullptr) {
@@ -66,8 +73,7 @@ class Operator {
   }
 
   record::Next<Function> real_;
-  std::atomic<Function*> delegate_{nullptr};
-  std::atomic<bool> chosen_{false};
+  std::atomic<Owner> owner_{Owner::unknown};
 };
 
 using Size = std::size_t;
@@ -87,8 +93,8 @@ struct Family {
   Operator<void(void*, Size, Align)> drop_sized_aligned;
   Operator<void(void*, Align, NoThrow)> drop_aligned_nothrow;
 
-  void choose() {
-    [](auto&... each) { (each.delegate(), ...); }(
+  void withdraw_unless_needed(const record::LoadedObject& recorder) {
+    [&](auto&... each) { (each.withdraw_unless_needed(recorder), ...); }(
         make, make_nothrow, make_aligned, make_aligned_nothrow, drop, drop_sized, drop_nothrow,
         drop_aligned, drop_sized_aligned, drop_aligned_nothrow);
   }
@@ -102,9 +108,11 @@ struct Family {
 constinit Family objects{ACCELSCOPE_MANGLED_NAMES("_Znwm", "_ZdlPv")};
 constinit Family arrays{ACCELSCOPE_MANGLED_NAMES("_Znam", "_ZdaPv")};
 
-[[gnu::constructor]] void choose_operators() {
-  objects.choose();
-  arrays.choose();
+[[gnu::constructor]] void withdraw_operators() {
+  if (const auto recorder = record::LoadedObject::containing(record::address_of(&objects))) {
+    objects.withdraw_unless_needed(*recorder);
+    arrays.withdraw_unless_needed(*recorder);
+  }
 }
 
 }  // namespace

@@ -65,6 +65,15 @@ struct PausedThreads::Shared {
     thread.pending_signal = status >> 16 == 0 ? WSTOPSIG(status) : 0;
     iovec registers{&thread.registers, sizeof thread.registers};
     system_call(SYS_ptrace, PTRACE_GETREGSET, id, NT_PRSTATUS, &registers);
+#if defined(__x86_64__)
+    // Most calls restart by themselves after a stop. epoll_wait and a few more have to be told to.
+    constexpr long restart_unless_handled = -514;  // ERESTARTNOHAND
+    if (static_cast<long>(thread.registers.orig_rax) >= 0 &&
+        static_cast<long>(thread.registers.rax) == -EINTR) {
+      system_call(SYS_ptrace, PTRACE_POKEUSER, id, offsetof(user_regs_struct, rax),
+                  restart_unless_handled);
+    }
+#endif
     return true;
   }
 

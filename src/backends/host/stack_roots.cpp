@@ -53,16 +53,19 @@ bool searches_for_leaks() {
 
 }  // namespace
 
-void drop_dead_frames(record::ExitContext& context, record::Recording& recording) {
-  const auto libc = record::LoadedObject::containing(context.site.pc);
+void find_live_frames(record::ExitContext& context, record::Recording& recording) {
   const auto frames = recording.native_frames(context.site);
-  if (!libc || libc->symbol("__libc_start_main") == nullptr || frames.size() < 2) return;
-  // Only `_start`, the outermost, is then not libc's.
+  const bool reaches_start = frames[0].pc - getauxval(AT_ENTRY) < 128;
+  if (!reaches_start) {
+    context.site.sp = 0;
+    return;
+  }
+  const auto libc = record::LoadedObject::containing(context.site.pc);
   const auto in_libc = [&](const record::NativeStack::Frame& frame) {
     return libc->contains(frame.pc);
   };
-  const std::uintptr_t into_start = frames[0].pc - getauxval(AT_ENTRY);
-  if (into_start < 128 && std::ranges::all_of(frames.subspan(1), in_libc)) {
+  if (libc && libc->symbol("__libc_start_main") != nullptr &&
+      std::ranges::all_of(frames.subspan(1), in_libc)) {
     context.site.sp = frames[0].sp;
     context.registers = {};
   }

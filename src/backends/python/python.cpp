@@ -24,8 +24,9 @@ struct Runtime {
   int (*line_at)(std::uintptr_t code, int byte_offset) = nullptr;
   void (*dealloc_code)(std::uintptr_t code) = nullptr;
   std::uintptr_t code_type = 0;
-  /// 3.11.0 destroys a frame's contents while the frame is still on the stack.
-  bool frees_in_live_frames = false;
+  /// Whether memory may be freed while the frames make no sense. 3.11.0 destroys a frame that is
+  /// still linked, and greenlet frees a saved C stack before it has told Python of the switch.
+  std::atomic<bool> frees_are_unsafe{false};
   record::Interpreter interpreter{};
   /// A code object's address may be reused, so each death changes a counter that keys are tagged
   /// with. Objects that share a counter only cost each other a look-up.
@@ -64,7 +65,7 @@ template <std::size_t Version>
 std::size_t walk(std::span<ScriptFrame> frames, bool freeing) {
   constexpr Layout layout = layouts[Version];
   // Finalization frees the state of threads that are still running.
-  if (runtime.is_finalizing() != 0 || (freeing && runtime.frees_in_live_frames)) return 0;
+  if (runtime.is_finalizing() != 0 || (freeing && runtime.frees_are_unsafe)) return 0;
   const std::uintptr_t thread = runtime.thread_state();
   if (thread == 0) return 0;
   std::uintptr_t cframe =
@@ -158,7 +159,7 @@ void attach_walker(const record::LoadedObject& object, std::string_view version)
     return;
   }
   runtime.layout = &layouts[index];
-  runtime.frees_in_live_frames = version == "3.11.0" || version.starts_with("3.11.0rc");
+  if (version == "3.11.0" || version.starts_with("3.11.0rc")) runtime.frees_are_unsafe = true;
   auto& slot = *reinterpret_cast<void (**)(std::uintptr_t)>(runtime.code_type + type_dealloc);
   runtime.dealloc_code = slot;
   std::atomic_ref(slot).store(dealloc_code);
@@ -194,8 +195,12 @@ void on_object(const record::LoadedObject& object) {
   record::adopt_interpreter(runtime.interpreter, object);
 }
 
+void on_dlopen(const char* file, int /*flags*/) {
+  if (std::strstr(file, "greenlet") != nullptr) runtime.frees_are_unsafe = true;
+}
+
 }  // namespace
 
-constinit const record::Backend backend{.on_object = on_object};
+constinit const record::Backend backend{.on_object = on_object, .on_dlopen = on_dlopen};
 
 }  // namespace accelscope::python

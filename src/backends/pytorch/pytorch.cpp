@@ -93,7 +93,7 @@ void write_tensor(EventKind kind, const void* data, std::size_t bytes, PoolId po
 
 /// Covers a PyTorch whose calls never reached a hook.
 void on_exit(const record::ExitContext& context) {
-  if (context.forked || state.pool != PoolId::none) return;
+  if (!context.may_list_objects || state.pool != PoolId::none) return;
   if (const auto torch = Installation::find()) describe(*torch);
 }
 
