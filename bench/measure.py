@@ -1,4 +1,4 @@
-"""Runs one workload under one tool, and says what it cost."""
+"""Runs a workload under several tools, and says what each cost."""
 
 import json
 import os
@@ -14,18 +14,9 @@ WORKLOADS = Path(__file__).parent / "workloads"
 
 
 @dataclass(frozen=True)
-class Cost:
-    cpu_seconds: float
-    wall_seconds: float
-    resident_bytes: int
-
-
-@dataclass(frozen=True)
-class Sample:
-    whole: Cost
-    """Of the whole command, with the tool's own processes and whatever they do at exit."""
-    loop_seconds: float
-    program_resident_bytes: int
+class Workload:
+    arguments: Sequence[str]
+    slices: int = 1
 
 
 @dataclass(frozen=True)
@@ -35,17 +26,49 @@ class Tool:
     """What goes in front of the script's path."""
 
 
-def run(command: Sequence[str], log: Path) -> Cost:
-    start = time.perf_counter()
-    with log.open("w") as output:
-        process = subprocess.Popen(command, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        sys.exit(f"{' '.join(command)} failed:\n{log.read_text()}")
-    return Cost(
-        usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss * 1024
-    )
+@dataclass
+class Sample:
+    whole_seconds: float = 0
+    """CPU time of the whole command, with the tool's own processes and their work at exit."""
+    loop_seconds: float = 0
+    resident_bytes: int = 0
+
+
+class Running:
+    def __init__(self, tool: Tool, workload: Workload, log: Path) -> None:
+        self.log = log
+        self.sample = Sample()
+        command = [*tool.prefix, str(WORKLOADS / "workload.py"), *workload.arguments]
+        with log.open("w") as errors:
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, bufsize=0
+            )
+        self.read_slice()
+
+    def read_slice(self) -> None:
+        assert self.process.stdout
+        for line in self.process.stdout:
+            if line.startswith(b"slice "):
+                _, seconds, resident_bytes = line.split()
+                self.sample.loop_seconds += float(seconds)
+                self.sample.resident_bytes = int(resident_bytes)
+                return
+        sys.exit(f"{self.process.args!r} ended early:\n{self.log.read_text()}")
+
+    def run_slice(self) -> None:
+        assert self.process.stdin
+        self.process.stdin.write(b"\n")
+        self.read_slice()
+
+    def finish(self) -> Sample:
+        assert self.process.stdin
+        self.process.stdin.close()
+        _, status, usage = os.wait4(self.process.pid, 0)
+        self.process.returncode = os.waitstatus_to_exitcode(status)
+        if self.process.returncode != 0:
+            sys.exit(f"{self.process.args!r} failed:\n{self.log.read_text()}")
+        self.sample.whole_seconds = usage.ru_utime + usage.ru_stime
+        return self.sample
 
 
 class Bench:
@@ -72,16 +95,18 @@ class Bench:
             [sys.executable, "-m", "memray", "run", "-q", "-o", output, *options],
         )
 
-    def sample(self, tool: Tool, workload: Sequence[str]) -> Sample:
-        """The tool's output stays in `outputs` until the next call."""
+    def race(self, tools: Sequence[Tool], workload: Workload) -> dict[str, Sample]:
+        """The tools take turns slice by slice, so that a slow second of the machine falls on all.
+
+        Their output stays until the next call.
+        """
         shutil.rmtree(self.outputs, ignore_errors=True)
         self.outputs.mkdir()
-        result_file = self.scratch / "result.json"
-        result_file.unlink(missing_ok=True)
-        script = str(WORKLOADS / "workload.py")
-        whole = run([*tool.prefix, script, str(result_file), *workload], self.scratch / "log")
-        result = json.loads(result_file.read_text())
-        return Sample(whole, result["loop_seconds"], result["resident_bytes"])
+        running = {tool.name: Running(tool, workload, self.scratch / tool.name) for tool in tools}
+        for _ in range(workload.slices):
+            for each in running.values():
+                each.run_slice()
+        return {name: each.finish() for name, each in running.items()}
 
     def trace_events(self) -> int:
         report = json.loads(
@@ -94,9 +119,10 @@ class Bench:
     def trace_bytes(self) -> int:
         return sum(file.stat().st_size for file in self.trace.iterdir())
 
-    def report(self) -> Cost:
+    def report(self) -> tuple[float, int]:
+        """Its wall time and highest resident size."""
         # A child of this process would inherit its resident size as a floor; `time` is small.
-        usage = self.scratch / "usage"
-        timed = ["/usr/bin/time", "-f", "%M", "-o", str(usage)]
-        cost = run([*timed, self.command, "report", str(self.trace)], self.scratch / "log")
-        return Cost(cost.cpu_seconds, cost.wall_seconds, int(usage.read_text()) * 1024)
+        command = ["/usr/bin/time", "-f", "%M", self.command, "report", str(self.trace)]
+        start = time.perf_counter()
+        result = subprocess.run(command, capture_output=True, check=True)
+        return time.perf_counter() - start, int(result.stderr) * 1024

@@ -9,12 +9,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 
-from measure import WORKLOADS, Bench, Sample, Tool
+from measure import WORKLOADS, Bench, Sample, Tool, Workload
+
+Rounds = list[dict[str, Sample]]
+Measure = Callable[[Sample], float]
 
 PAIRS = 5_000_000
 NATIVE = ("--host", "all", "--stacks", "native")
-TRANSFORMER = ["transformer", "100"]
-TINY = ["tiny_tensors", "400000"]
+TRANSFORMER = Workload(["transformer"], slices=100)
+TINY = Workload(["tiny_tensors", "4000"], slices=100)
 
 
 class Suite:
@@ -40,32 +43,25 @@ class Suite:
         verdict = f"{'met' if met else 'MISSED'}: {goal}" if goal else ""
         print(f"  {label:<58}{value:>9.3f} {unit:<6}{verdict}".rstrip(), flush=True)
 
-    def compare(self, tools: Sequence[Tool], workload: Sequence[str]) -> dict[str, list[Sample]]:
-        """The tools take turns, so that a slow minute falls on all. The last leaves its output."""
-        samples: dict[str, list[Sample]] = {tool.name: [] for tool in tools}
-        for _ in range(self.rounds):
-            for tool in tools:
-                samples[tool.name].append(self.bench.sample(tool, workload))
-        return samples
+    def compare(self, tools: Sequence[Tool], workload: Workload) -> Rounds:
+        return [self.bench.race(tools, workload) for _ in range(self.rounds)]
 
-    def show_footprint(self, samples: dict[str, list[Sample]]) -> None:
+    def show_footprint(self, samples: Rounds) -> None:
         events = self.bench.trace_events()
         self.show("bytes per event at rest", self.bench.trace_bytes() / events, "B", most=5)
-        bare, traced = (
-            median(sample.program_resident_bytes for sample in samples[name])
-            for name in ("bare", "accelscope")
-        )
-        self.show("added to the program's resident size", (traced - bare) / 1e6, "MB", most=50)
+        added = difference(samples, "accelscope", lambda s: s.resident_bytes)
+        self.show("added to the program's resident size", added / 1e6, "MB", most=50)
 
     def show_report(self) -> int:
         costs = [self.bench.report() for _ in range(3)]
         events = self.bench.trace_events()
-        speed = events / median(cost.wall_seconds for cost in costs) / 1e6
+        speed = events / median(seconds for seconds, _ in costs) / 1e6
         self.show(f"report reads {events / 1e6:.1f} M events at", speed, "M/s", least=10)
-        return max(cost.resident_bytes for cost in costs)
+        return max(resident_bytes for _, resident_bytes in costs)
 
-    def pairs(self, count: int, threads: int = 1, vary: bool = False) -> list[str]:
-        return ["malloc_pairs", str(self.library), str(count), str(threads), str(int(vary))]
+    def pairs(self, count: int, threads: int = 1, vary: bool = False) -> Workload:
+        arguments = [self.library, count // 10, threads, int(vary)]
+        return Workload(["malloc_pairs", *map(str, arguments)], slices=10)
 
     def malloc(self) -> None:
         bench = self.bench
@@ -78,7 +74,7 @@ class Suite:
                 sys.exit("the trace lacks some of the pairs")
             added = {}
             for tool in tools[1:]:
-                added[tool.name] = difference(samples, tool.name, lambda s: s.whole.cpu_seconds)
+                added[tool.name] = difference(samples, tool.name, lambda s: s.whole_seconds)
                 self.show(f"added per pair, {tool.name}", added[tool.name] / PAIRS * 1e9, "ns")
             in_loop = difference(samples, "accelscope", lambda s: s.loop_seconds)
             self.show("  of which while the program runs", in_loop / PAIRS * 1e9, "ns")
@@ -98,7 +94,7 @@ class Suite:
                 most = goal if tool.name == "accelscope" else None
                 self.show(f"loop over bare, {tool.name}", ratio, "x", most=most)
             for tool in tools[1:]:
-                ratio = quotient(samples, tool.name, lambda s: s.whole.cpu_seconds)
+                ratio = quotient(samples, tool.name, lambda s: s.whole_seconds)
                 self.show(f"whole command over bare, {tool.name}", ratio, "x")
             self.show_footprint(samples)
 
@@ -107,7 +103,7 @@ class Suite:
         print("Report on malloc pairs, at one and ten times the length")
         sizes = []
         for count in (PAIRS // 2, PAIRS * 5):
-            bench.sample(bench.accelscope(*NATIVE), self.pairs(count, threads=2))
+            bench.race([bench.accelscope(*NATIVE)], self.pairs(count, threads=2))
             sizes.append(self.show_report())
             self.show("  in", sizes[-1] / 1e6, "MB")
         self.show("memory at ten times the length", sizes[1] / sizes[0], "x", most=1.1)
@@ -117,7 +113,7 @@ class Suite:
         ):
             print(f"Transformer with {title}")
             tools = (bench.bare, bench.accelscope(*options))
-            self.show_footprint({tool.name: [bench.sample(tool, TRANSFORMER)] for tool in tools})
+            self.show_footprint([bench.race(tools, TRANSFORMER)])
             self.show("  in", self.show_report() / 1e6, "MB")
 
     def api(self) -> None:
@@ -132,17 +128,12 @@ class Suite:
         self.show("Python", min(times) * 1e3, "ns")
 
 
-Measure = Callable[[Sample], float]
+def difference(samples: Rounds, name: str, measure: Measure) -> float:
+    return median(measure(each[name]) - measure(each["bare"]) for each in samples)
 
 
-def difference(samples: dict[str, list[Sample]], name: str, measure: Measure) -> float:
-    rounds = zip(samples[name], samples["bare"], strict=True)
-    return median(measure(traced) - measure(bare) for traced, bare in rounds)
-
-
-def quotient(samples: dict[str, list[Sample]], name: str, measure: Measure) -> float:
-    rounds = zip(samples[name], samples["bare"], strict=True)
-    return median(measure(traced) / measure(bare) for traced, bare in rounds)
+def quotient(samples: Rounds, name: str, measure: Measure) -> float:
+    return median(measure(each[name]) / measure(each["bare"]) for each in samples)
 
 
 def main() -> int:
@@ -150,7 +141,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="the accelscope executable")
     parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="accelscope-bench-") as scratch:
         suite = Suite(Bench(arguments.command, Path(scratch)), arguments.rounds)

@@ -33,7 +33,7 @@ def violations(root: Path) -> Iterator[str]:
                 continue
             for quote, header in INCLUDE.findall(file.read_text()):
                 parts = header.split("/")
-                if parts[0] in LAYERS[LAYERS.index(layer) + 1 :]:
+                if len(parts) > 1 and parts[0] in LAYERS[LAYERS.index(layer) + 1 :]:
                     yield f"{name}: includes {header}, but {parts[0]} is above {layer}"
                 elif quote == '"' and (parts[0] not in LAYERS or ".." in parts):
                     yield f"{name}: includes {header} without naming its layer"

@@ -1,10 +1,10 @@
-"""The programs that are measured: workload.py RESULT_FILE NAME [ARGUMENT...].
+"""The programs that are measured: workload.py NAME [ARGUMENT...].
 
-Each writes the CPU time of its loop, and the process's highest resident size, to RESULT_FILE.
+Each sets itself up, then runs one slice of its loop for each line on stdin. After the set-up and
+after each slice, it prints the CPU time of that slice and its highest resident size.
 """
 
 import ctypes
-import json
 import sys
 import time
 from collections.abc import Callable
@@ -18,7 +18,7 @@ def malloc_pairs(library: str, pairs: str, threads: str, vary_stacks: str) -> Lo
     return lambda: run(ctypes.c_long(int(pairs)), int(threads), int(vary_stacks))
 
 
-def transformer(steps: str) -> Loop:
+def transformer() -> Loop:
     import torch
     from torch import nn
 
@@ -31,13 +31,12 @@ def transformer(steps: str) -> Loop:
     optimizer = torch.optim.AdamW(model.parameters())
 
     def loop() -> None:
-        for _ in range(int(steps)):
-            tokens = torch.randint(1000, (8, 65))
-            logits = model(tokens[:, :-1])
-            loss = nn.functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten())
-            optimizer.zero_grad()
-            torch.autograd.backward(loss)
-            optimizer.step()
+        tokens = torch.randint(1000, (8, 65))
+        logits = model(tokens[:, :-1])
+        loss = nn.functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten())
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
 
     return loop
 
@@ -61,13 +60,13 @@ def highest_resident_bytes() -> int:
     return int(status["VmHWM"].split()[0]) * 1024
 
 
-def main(result_file: str, name: str, *arguments: str) -> None:
+def main(name: str, *arguments: str) -> None:
     loop = globals()[name](*arguments)
-    start = time.process_time()
-    loop()
-    seconds = time.process_time() - start
-    result = {"loop_seconds": seconds, "resident_bytes": highest_resident_bytes()}
-    Path(result_file).write_text(json.dumps(result))
+    print("slice", 0, highest_resident_bytes(), flush=True)
+    for _ in sys.stdin:
+        start = time.process_time()
+        loop()
+        print("slice", time.process_time() - start, highest_resident_bytes(), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -34,9 +36,8 @@ class AddressMap {
 
   /// `address` must be absent. Like `erase`, it may move every other entry.
   Entry& insert(Address address) {
-    // A small table is kept sparse, since each collision is a mispredicted branch.
-    const std::size_t eighths = mask_ < 8192 ? 1 : 5;
-    if (++size_ > slots_.size() / 8 * eighths) grow();
+    if (is_full()) grow();
+    ++size_;
     return place(Entry{address});
   }
 
@@ -51,6 +52,12 @@ class AddressMap {
     }
     slots_[hole].address = vacant;
     --size_;
+  }
+
+  /// Whether one more entry would make it grow.
+  [[nodiscard]] bool is_full() const {
+    // A small table is kept sparse, since each collision is a mispredicted branch.
+    return size_ >= slots_.size() / 8 * (mask_ < 8192 ? 1 : 5);
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }
@@ -69,8 +76,16 @@ class AddressMap {
   }
 
   void grow() {
-    const std::vector<Entry> old =
-        std::exchange(slots_, std::vector(2 * slots_.size(), Entry{vacant}));
+    const std::vector<Entry> old = std::exchange(slots_, {});
+    slots_.reserve(2 * old.size());
+    // Random access to a large table otherwise misses the TLB nearly every time.
+    constexpr std::uintptr_t huge_page = std::uintptr_t{2} << 20U;
+    const auto begin =
+        (reinterpret_cast<std::uintptr_t>(slots_.data()) + huge_page - 1) & -huge_page;
+    const auto end =
+        reinterpret_cast<std::uintptr_t>(slots_.data() + slots_.capacity()) & -huge_page;
+    if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
+    slots_.resize(2 * old.size(), Entry{vacant});
     mask_ = slots_.size() - 1;
     --shift_;
     for (const Entry& entry : old) {

@@ -6,8 +6,9 @@ namespace accelscope::memory {
 
 Block& BlockTable::place_by_search(Address address, std::uint64_t size,
                                    std::vector<PlacedBlock>& evicted) {
-  // Waiting until half the table is stale keeps the cost of sweeping it constant per free.
-  if (freed_count_ > std::size_t{4} * remembered_frees && 2 * freed_count_ > blocks_.size()) {
+  // Only to avoid growing, and only if enough is stale to keep the cost per free constant.
+  if (blocks_.is_full() &&
+      freed_count_ > std::max<std::size_t>(std::size_t{2} * remembered_frees, blocks_.size() / 2)) {
     forget_old_frees();
   }
   const auto remove = [&](absl::btree_set<Address>::iterator position) {

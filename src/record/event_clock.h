@@ -17,12 +17,12 @@ namespace accelscope::record {
 class EventClock {
  public:
   [[gnu::always_inline]] std::uint64_t stamp(const void* writer, trace::Clock clock) {
-    if (clock == trace::Clock::tsc && sole_writer_.load(std::memory_order_acquire) == writer) {
-      return trace::read_clock(clock);
-    }
-    const std::uint64_t time = trace::read_clock_ordered(clock);
+    const bool alone =
+        clock == trace::Clock::tsc && sole_writer_.load(std::memory_order_acquire) == writer;
+    const std::uint64_t time = alone ? trace::read_clock(clock) : trace::read_clock_ordered(clock);
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (sole_writer_.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
+    const void* claimant = sole_writer_.load(std::memory_order_relaxed);
+    if (claimant != writer && claimant != nullptr) [[unlikely]] {
       sole_writer_.store(nullptr);
     }
     return time;

@@ -14,9 +14,7 @@ constexpr int schema = 1;
 
 Json text(std::string_view value) { return valid_utf8(value); }
 Json text_or_null(std::string_view value) { return value.empty() ? Json() : text(value); }
-Json milliseconds(std::uint64_t nanoseconds) {
-  return static_cast<double>(nanoseconds / 1000) / 1000;
-}
+Json milliseconds(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e6; }
 
 template <class Value, class Convert = std::identity>
 Json or_null(const std::optional<Value>& value, Convert convert = {}) {

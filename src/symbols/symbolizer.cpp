@@ -161,7 +161,7 @@ void Symbolizer::add_sources(Catalog& catalog, trace::ProcessInfo& info,
   StringTable strings(catalog);
   std::unordered_map<StringId, std::vector<std::string>> sources;
   for (FrameRow& frame : catalog.frames) {
-    const std::string file = catalog.text(frame.file);
+    const std::string& file = catalog.text(frame.file);  // Until a string is added, below.
     const bool shown =
         !frame.library || is_named_own(file) || is_named_own(catalog.modules[frame.module].path);
     if (!shown || frame.line == 0) continue;

@@ -120,6 +120,7 @@ constinit Family arrays{ACCELSCOPE_MANGLED_NAMES("_Znam", "_ZdaPv")};
 
 using namespace accelscope::host;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, not expressions.
 #define ACCELSCOPE_OPERATORS(family, NEW, DELETE)                                              \
   ACCELSCOPE_EXPORT void* operator NEW(Size n) { return family.make.allocate(n); }             \
   ACCELSCOPE_EXPORT void* operator NEW(Size n, const std::nothrow_t & t) noexcept {            \
@@ -147,6 +148,8 @@ using namespace accelscope::host;
   ACCELSCOPE_EXPORT void operator DELETE(void* p, Align a, const std::nothrow_t& t) noexcept { \
     family.drop_aligned_nothrow.release(p, a, &t);                                             \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 ACCELSCOPE_OPERATORS(objects, new, delete)
 ACCELSCOPE_OPERATORS(arrays, new[], delete[])
