@@ -20,12 +20,22 @@ struct Frame {
   std::uint64_t module_offset = 0;
 };
 
+/// What a driver says about a block. Unknown parts are empty.
+struct Label {
+  std::string owner;  ///< The part of the vendor's stack that asked: "APP", "HCCL".
+  std::string space;  ///< "device", "managed".
+  std::string pages;  ///< "huge".
+
+  auto operator<=>(const Label&) const = default;
+};
+
 /// Where something happened.
 struct Origin {
   std::optional<Frame> where;    ///< The innermost frame of the user's own code.
   std::optional<Frame> caller;   ///< The next frame of the user's, further out.
   std::optional<Frame> library;  ///< The innermost frame of a library below it.
   std::string operator_name;
+  Label label;
   std::vector<Frame> stack;  ///< Innermost first.
 };
 
@@ -37,9 +47,15 @@ constexpr std::string_view name_of(Severity severity) {
   return severity_names.at(static_cast<std::size_t>(severity));
 }
 
-enum class FindingKind : std::uint8_t { double_free, invalid_free, overlapping_allocation, leak };
-inline constexpr std::array<std::string_view, 4> finding_kind_names{
-    "double-free", "invalid-free", "overlapping-allocation", "leak"};
+enum class FindingKind : std::uint8_t {
+  double_free,
+  invalid_free,
+  overlapping_allocation,
+  leak,
+  out_of_memory
+};
+inline constexpr std::array<std::string_view, 5> finding_kind_names{
+    "double-free", "invalid-free", "overlapping-allocation", "leak", "out-of-memory"};
 
 constexpr std::string_view name_of(FindingKind kind) {
   return finding_kind_names.at(static_cast<std::size_t>(kind));

@@ -120,7 +120,8 @@ class Analysis {
     return true;
   }
 
-  void conclude(const trace::ProcessReader& reader, const memory::Ledger& ledger) {
+  void conclude(const trace::ProcessReader& reader, memory::Ledger& ledger) {
+    ledger.finish();
     summary_.processes.push_back(
         memory::summarize(ledger, reader.info, symbols::Origins(reader.catalog, own_paths_)));
     for (const std::string& loss : reader.losses) {

@@ -79,10 +79,10 @@ std::vector<PlacedBlock> BlockTable::take_mappings(Address address, std::uint64_
   return taken;
 }
 
-std::vector<PlacedBlock> BlockTable::live_blocks() const {
+std::vector<PlacedBlock> BlockTable::live_blocks(Address first, Address last) const {
   std::vector<PlacedBlock> live;
-  for (const Address address : order_) {
-    const auto& entry = *blocks_.find(address);
+  for (auto at = order_.lower_bound(first); at != order_.end() && *at <= last; ++at) {
+    const auto& entry = *blocks_.find(*at);
     if (entry.block.is_live()) live.push_back(entry);
   }
   return live;

@@ -14,17 +14,21 @@ struct Block {
   enum class State : std::uint8_t { live, mapping, freed };
 
   std::uint64_t size = 0;
-  /// How far from its address the table has no other entry. At least 1, and at least `size` while
+  /// How far from its address the table has no other entry. At least 1, and at least `span` while
   /// the block is live.
   std::uint64_t clearance = 0;
   std::uint32_t site = 0;
   StackId freed_by = StackId::none;
   std::uint32_t free_number = 0;
   State state = State::live;
+  bool is_handle = false;  ///< Its bytes lie elsewhere than at its address.
+  bool doubtful = false;   ///< It was live at a `reset`, and may be gone.
 
   [[nodiscard]] bool is_live() const { return state != State::freed; }
   /// A block of no bytes still has an address that no other may have.
-  [[nodiscard]] std::uint64_t span() const { return std::max<std::uint64_t>(size, 1); }
+  [[nodiscard]] std::uint64_t span() const {
+    return is_handle ? 1 : std::max<std::uint64_t>(size, 1);
+  }
 };
 
 struct PlacedBlock {
@@ -47,6 +51,10 @@ class BlockTable {
     return entry == nullptr ? nullptr : &entry->block;
   }
 
+  [[nodiscard]] const Block* find(Address address) const {
+    return const_cast<BlockTable*>(this)->find(address);
+  }
+
   void prefetch(Address address) const { blocks_.prefetch(address); }
 
   /// Makes a live entry of `size` bytes, which must not wrap around the address space. The live
@@ -60,6 +68,7 @@ class BlockTable {
     }
     block->size = size;
     block->state = Block::State::live;
+    block->is_handle = block->doubtful = false;
     return *block;
   }
 
@@ -76,8 +85,9 @@ class BlockTable {
   /// Removes and returns the mappings that have a byte in the range.
   std::vector<PlacedBlock> take_mappings(Address address, std::uint64_t size);
 
-  /// In address order.
-  [[nodiscard]] std::vector<PlacedBlock> live_blocks() const;
+  /// Those that start from `first` to `last`, in address order.
+  [[nodiscard]] std::vector<PlacedBlock> live_blocks(Address first = 0,
+                                                     Address last = ~Address{0}) const;
 
   [[nodiscard]] std::size_t entry_count() const { return blocks_.size(); }
   void clear();

@@ -5,17 +5,25 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "memory/lines.h"
+#include "memory/leaks.h"
 
 namespace accelscope::memory {
 namespace {
 
 using symbols::Origins;
 
-void word_invalid_free(const Fault& fault, Finding& finding) {
+void word_invalid_free(const Fault& fault, const Pool& pool, Finding& finding) {
   const std::uint64_t offset = fault.address - fault.block_address;
-  if (!fault.allocated_by) {
-    finding.message = fmt::format("free of {:#x}, which is not a live block", fault.address);
+  if (fault.wrong_call) {
+    finding.message =
+        fmt::format("a block of {} was passed to the wrong free function, which refused it",
+                    format_bytes(fault.block_size));
+    finding.help = "pinned host memory and device memory each have their own free";
+  } else if (!fault.allocated_by) {
+    const bool is_handle = !pool.info.family.empty() && (fault.address & trace::handle_bit) != 0;
+    finding.message =
+        fmt::format("free of {}{:#x}, which is not a live block", is_handle ? "handle " : "",
+                    fault.address & ~(is_handle ? trace::handle_bit : 0));
     finding.help = "is this pointer from another allocator, from the stack, or never set?";
   } else if (offset == 0) {
     finding.message = fmt::format("free of a mapping of {}", format_bytes(fault.block_size));
@@ -27,7 +35,7 @@ void word_invalid_free(const Fault& fault, Finding& finding) {
   }
 }
 
-Finding describe(const Fault& fault, const Origins& origins) {
+Finding describe(const Fault& fault, const Pool& pool, const Origins& origins) {
   Finding finding{
       .kind = fault.kind, .severity = Severity::error, .origin = origins.describe(fault.stack)};
   if (fault.freed_by) finding.related.push_back({"freed", origins.describe(*fault.freed_by)});
@@ -44,78 +52,69 @@ Finding describe(const Fault& fault, const Origins& origins) {
                                   format_bytes(fault.block_size), fault.block_address);
     finding.help = "the pool gave the same bytes out twice, or a free was not reported";
   } else {
-    word_invalid_free(fault, finding);
+    word_invalid_free(fault, pool, finding);
   }
   return finding;
 }
 
-std::vector<Finding> describe_faults(const PoolLedger& ledger, const Origins& origins) {
+std::vector<Finding> describe_faults(const Pool& pool, const Origins& origins) {
   using Key = Origins::CallKey;
   const auto key_of = [&](std::optional<StackId> stack) {
     return stack ? std::optional(origins.call_key(*stack)) : std::nullopt;
   };
   std::vector<Finding> findings;
   std::map<std::tuple<FindingKind, Key, std::optional<Key>, std::optional<Key>>, std::size_t> rows;
-  for (const Fault& fault : ledger.faults()) {
+  for (const Fault& fault : pool.ledger.faults()) {
     const auto [entry, added] =
         rows.try_emplace({fault.kind, origins.call_key(fault.stack), key_of(fault.allocated_by),
                           key_of(fault.freed_by)},
                          findings.size());
-    if (added) findings.push_back(describe(fault, origins));
+    if (added) findings.push_back(describe(fault, pool, origins));
     findings[entry->second].count += fault.count;
   }
   return findings;
 }
 
-/// Runtimes leave blocks behind by design: an interpreter at exit, a library as it loads, and a
-/// Python package in its caches.
-bool is_users_block(StackId stack, std::string_view interpreter, const Origins& origins) {
-  const Origins::Outline& outline = origins.outline(stack);
-  if (outline.innermost == FrameId::none) return interpreter.empty();
-  const trace::Catalog& catalog = origins.catalog();
-  const std::string& caller = catalog.modules[catalog.frame(outline.innermost).module].path;
-  const bool in_python_library = catalog.frame(outline.library).kind == trace::FrameKind::python;
-  return outline.own != FrameId::none && !outline.importing && !in_python_library &&
-         (interpreter.empty() || caller != interpreter);
+Finding describe(const Shortage& shortage, StackId stack, const Origins& origins) {
+  const bool survived = shortage.retried == shortage.count;
+  std::string state = format_bytes(shortage.live.bytes) + " live";
+  if (shortage.reserved) state += fmt::format(" of {} reserved", format_bytes(*shortage.reserved));
+  return {.kind = FindingKind::out_of_memory,
+          .severity = survived ? Severity::note : Severity::error,
+          .message = fmt::format("could not allocate {} with {}{}", format_bytes(shortage.bytes),
+                                 state, survived ? "; a later try succeeded" : ""),
+          .help = survived ? "the device is nearly full, and each retry costs time"
+                           : "the pool's peak shows which lines hold the memory",
+          .count = shortage.count,
+          .bytes = shortage.bytes,
+          .origin = origins.describe(stack)};
 }
 
-Finding describe_leak(Line line) {
-  return {.kind = FindingKind::leak,
-          .severity = Severity::warning,
-          .message = fmt::format(
-              "{} in {} had no pointer to {} at exit", format_bytes(line.usage.bytes),
-              count_of(line.usage.blocks, "block"), line.usage.blocks == 1 ? "it" : "them"),
-          .help = "free each block before its last pointer is overwritten or goes out of scope",
-          .count = line.usage.blocks,
-          .bytes = line.usage.bytes,
-          .origin = std::move(line.origin)};
+void describe_shortages(const Pool& pool, const Origins& origins, std::vector<Finding>& findings) {
+  std::map<std::pair<Origins::CallKey, Severity>, std::size_t> rows;
+  for (const auto& [stack, shortage] : pool.shortages) {
+    if (shortage.count == 0) continue;
+    Finding finding = describe(shortage, stack, origins);
+    const auto [entry, added] =
+        rows.try_emplace({origins.call_key(stack), finding.severity}, findings.size());
+    if (added) {
+      findings.push_back(std::move(finding));
+    } else {
+      findings[entry->second].count += finding.count;
+    }
+  }
 }
 
 }  // namespace
 
-PoolFindings find_in(const Ledger::Pool& pool, const trace::ProcessInfo& process,
+PoolFindings find_in(const Pool& pool, const Ledger& ledger, const trace::ProcessInfo& process,
                      const Origins& origins) {
-  PoolFindings found{.findings = describe_faults(pool.ledger, origins)};
-
-  const auto python = std::ranges::find(process.components, "python", &trace::Component::name);
-  const std::string interpreter = python == process.components.end() ? "" : python->path;
-  std::map<Origins::CallKey, std::vector<SiteUsage>> leaks;
-  for (const auto& [stack, unreachable] : pool.unreachable) {
-    const Origins::Outline& outline = origins.outline(stack);
-    // A library may keep a mapping's address in a form that the search cannot recognise.
-    const bool mapped_directly = outline.own != FrameId::none && outline.own == outline.innermost;
-    Usage users;
-    (is_users_block(stack, interpreter, origins) ? users : found.left_by_libraries) +=
-        unreachable.blocks;
-    (mapped_directly ? users : found.left_by_libraries) += unreachable.mappings;
-    if (users.blocks != 0 && process.ending == trace::Ending::exit) {
-      leaks[origins.call_key(stack)].push_back({stack, users});
-    }
+  PoolFindings found{.findings = describe_faults(pool, origins)};
+  describe_shortages(pool, origins, found.findings);
+  if (auto leaks = find_leaks(pool, ledger, process, origins)) {
+    std::ranges::move(leaks->findings, std::back_inserter(found.findings));
+    found.left_by_libraries = leaks->left_by_libraries;
   }
-  for (const auto& [call, sites] : leaks) {
-    found.findings.push_back(describe_leak(std::move(group_by_line(sites, origins).front())));
-  }
-
   for (Finding& finding : found.findings) {
     finding.pid = process.pid;
     finding.pool = pool.info.name;

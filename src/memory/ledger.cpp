@@ -1,5 +1,7 @@
 #include "memory/ledger.h"
 
+#include <utility>
+
 namespace accelscope::memory {
 namespace {
 
@@ -10,7 +12,23 @@ constexpr std::uint32_t max_pool_id = 4096;
 
 Coverage coverage_of(const trace::PoolInfo& pool, const trace::ProcessInfo& process) {
   if (process.has_holes || !pool.bypass.empty()) return Coverage::patchy;
-  return process.forked ? Coverage::recent : Coverage::whole;
+  return process.forked || process.imported ? Coverage::recent : Coverage::whole;
+}
+
+void set_reserve(Pool& pool, std::uint64_t bytes) {
+  pool.reserve = {bytes, std::max(bytes, pool.reserve.value_or(Reserve{}).peak_bytes)};
+}
+
+void begin_heap(Pool& pool, const Event& event) {
+  const std::uint64_t replaced = std::exchange(pool.heaps[event.address], event.value);
+  set_reserve(pool, pool.reserve.value_or(Reserve{}).bytes - replaced + event.value);
+}
+
+void end_heap(Pool& pool, const Event& event) {
+  const auto heap = pool.heaps.extract(event.address);
+  if (!heap) return;
+  pool.ledger.free_all(event.address, heap.mapped(), event.stack);
+  set_reserve(pool, pool.reserve.value_or(Reserve{}).bytes - heap.mapped());
 }
 
 }  // namespace
@@ -18,13 +36,14 @@ Coverage coverage_of(const trace::PoolInfo& pool, const trace::ProcessInfo& proc
 Ledger::Ledger(const trace::ProcessInfo& process) {
   for (const trace::PoolInfo& info : process.pools) {
     Pool& declared = pool(info.id);
-    declared = {info, PoolLedger(coverage_of(info, process)), {}};
+    declared = {info, PoolLedger(coverage_of(info, process))};
+    releases_.add_pool(declared);
     if (info.host_memory) host_pools_.push_back(&declared);
   }
 }
 
 /// Events name such a pool only in a damaged trace, or when a program invents a handle.
-Ledger::Pool& Ledger::undeclared_pool(PoolId id) {
+Pool& Ledger::undeclared_pool(PoolId id) {
   const std::uint32_t index = row(id) <= max_pool_id ? row(id) : 0;
   if (index >= by_id_.size()) by_id_.resize(index + 1);
   if (!by_id_[index]) {
@@ -36,7 +55,7 @@ Ledger::Pool& Ledger::undeclared_pool(PoolId id) {
   return *by_id_[index];
 }
 
-std::vector<const Ledger::Pool*> Ledger::pools() const { return {pools_.begin(), pools_.end()}; }
+std::vector<const Pool*> Ledger::pools() const { return {pools_.begin(), pools_.end()}; }
 
 void Ledger::apply(std::span<const Event> events) {
   event_count_ += events.size();
@@ -56,7 +75,10 @@ void Ledger::apply(std::span<const Event> events) {
       continue;
     }
     if (event.kind == EventKind::allocate) [[likely]] {
-      pool(event.pool).ledger.allocate(event);
+      Pool& owner = pool(event.pool);
+      releases_.make_way(owner, event);
+      shortages_.note_success(owner, event);
+      owner.ledger.allocate(event);
     } else {
       apply_rare(event);
     }
@@ -64,11 +86,25 @@ void Ledger::apply(std::span<const Event> events) {
   }
 }
 
+void Ledger::finish() {
+  releases_.settle_all();
+  releases_.name_keepers();
+}
+
+void Ledger::listen(const std::function<BlockListener(const Pool&)>& make) {
+  for (Pool* each : pools_) each->ledger.listen(make(*each));
+}
+
+std::uint64_t Ledger::device_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const Pool* each : pools_) {
+    if (each->info.is_device_memory()) bytes += each->ledger.now().live.bytes;
+  }
+  return bytes;
+}
+
 void Ledger::apply_rare(const Event& event) {
   switch (event.kind) {
-    case EventKind::allocate:
-    case EventKind::free:
-      break;
     case EventKind::restore:
       pool(event.pool).ledger.restore(event.address);
       break;
@@ -86,12 +122,14 @@ void Ledger::apply_rare(const Event& event) {
       break;
     case EventKind::pause:
       paused_ = true;
+      releases_.settle_all();
       for (Pool* each : pools_) each->ledger.pause();
       break;
     case EventKind::resume:
       paused_ = false;
       resumed_ = true;
       timeline_.abandon_ranges();
+      releases_.clear();
       for (Pool* each : pools_) each->ledger.resume();
       break;
     case EventKind::teardown:
@@ -111,8 +149,65 @@ void Ledger::apply_rare(const Event& event) {
     case EventKind::mark:
     case EventKind::range_begin:
     case EventKind::range_end:
-      timeline_.add(event, host_bytes());
+      timeline_.add(event, {host_bytes(), device_bytes()});
       break;
+    case EventKind::outcome:
+      releases_.conclude(event);
+      break;
+    case EventKind::detach:
+      releases_.detach(event);
+      break;
+    case EventKind::read:
+    case EventKind::write:
+      break;
+    default:
+      apply_to_device(pool(event.pool), event);
+  }
+}
+
+void Ledger::apply_to_device(Pool& owner, const Event& event) {
+  switch (event.kind) {
+    case EventKind::create:
+      releases_.make_way(owner, event);
+      releases_.forget(event.address);
+      shortages_.note_success(owner, event);
+      owner.ledger.create(event);
+      break;
+    case EventKind::release:
+      releases_.begin(owner, event);
+      break;
+    case EventKind::retain:
+      releases_.retain(owner, event.address);
+      break;
+    case EventKind::attach:
+      releases_.attach(owner, event);
+      break;
+    case EventKind::reset:
+      for (Pool* each : releases_.family_of(owner)) {
+        if (each == &owner || !each->info.is_device_memory()) each->ledger.doubt_live_blocks();
+      }
+      break;
+    case EventKind::out_of_memory:
+      shortages_.add(owner, event);
+      break;
+    case EventKind::reserved:
+      set_reserve(owner, event.value);
+      break;
+    case EventKind::heap_begin:
+      begin_heap(owner, event);
+      break;
+    case EventKind::heap_end:
+      end_heap(owner, event);
+      break;
+    case EventKind::permit:
+      ++owner.permission_changes;
+      break;
+    case EventKind::device_usage:
+      if (owner.fullest && owner.fullest->used >= event.value) break;
+      owner.fullest = {event.time, event.value, event.address, owner.ledger.now().live.bytes};
+      break;
+    default:
+      owner.work.add(event);
   }
 }
 

@@ -1,13 +1,15 @@
 #pragma once
 
-#include <map>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <unordered_set>
 #include <vector>
 
-#include "memory/pool_ledger.h"
+#include "memory/pool.h"
+#include "memory/releases.h"
+#include "memory/shortages.h"
 #include "memory/timeline.h"
 #include "trace/process.h"
 
@@ -16,21 +18,15 @@ namespace accelscope::memory {
 /// One process's memory, replayed from its events. Its size follows the live set.
 class Ledger {
  public:
-  /// What nothing pointed to at exit, from one stack.
-  struct Unreachable {
-    Usage blocks;
-    Usage mappings;
-  };
-
-  struct Pool {
-    trace::PoolInfo info;
-    PoolLedger ledger;
-    std::map<StackId, Unreachable> unreachable;
-  };
-
   explicit Ledger(const trace::ProcessInfo& process);
 
   void apply(std::span<const trace::Event> events);
+
+  /// After the last event.
+  void finish();
+
+  /// Gives each declared pool the listener that `make` returns for it.
+  void listen(const std::function<BlockListener(const Pool&)>& make);
 
   [[nodiscard]] std::vector<const Pool*> pools() const;
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
@@ -56,6 +52,7 @@ class Ledger {
 
   Pool& undeclared_pool(PoolId id);
   void apply_rare(const trace::Event& event);
+  void apply_to_device(Pool& owner, const trace::Event& event);
   void sample(const trace::Event& event);
   void mark_unreachable(const trace::Event& event);
 
@@ -65,10 +62,14 @@ class Ledger {
     return bytes;
   }
 
+  [[nodiscard]] std::uint64_t device_bytes() const;
+
   std::vector<std::unique_ptr<Pool>> by_id_;
   std::vector<Pool*> pools_;
   std::vector<Pool*> host_pools_;
   Timeline timeline_;
+  Releases releases_;
+  Shortages shortages_;
   /// Threads whose last `unmap` released a block, which a `remap` then carries on.
   std::unordered_set<std::uint32_t> remapping_;
   std::uint64_t event_count_ = 0;

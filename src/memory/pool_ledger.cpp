@@ -26,7 +26,7 @@ bool PoolLedger::set_aside_empty(Address address) {
   return true;
 }
 
-void PoolLedger::free_unknown(const trace::Event& event, const Block* block) {
+void PoolLedger::free_unknown(const trace::Event& event, const Block* block, bool vouched) {
   if (const auto owed = displaced_.find(event.address); owed != displaced_.end()) {
     if (--owed->second == 0) displaced_.erase(owed);
     return;
@@ -39,7 +39,7 @@ void PoolLedger::free_unknown(const trace::Event& event, const Block* block) {
              judges() && around != nullptr && around->block.is_live()) {
     fault.block_address = around->address;
     block = &around->block;
-  } else if (judges() && coverage_ == Coverage::whole) {
+  } else if (judges() && coverage_ == Coverage::whole && !vouched) {
     block = nullptr;
   } else {
     ++unmatched_frees_;
@@ -60,9 +60,10 @@ void PoolLedger::settle_evicted(const trace::Event& event, std::uint64_t size, B
       cut_mapping(evicted, event.address, std::max<std::uint64_t>(size, 1));
       continue;
     }
-    subtract(block);
+    subtract(address, block);
     forgotten_ += {1, block.size};
-    if (!judges() || state == Block::State::mapping) continue;
+    if (block.doubtful) taken_by_reset_[stack_of(block)] += {1, block.size};
+    if (!judges() || block.doubtful || state == Block::State::mapping) continue;
     expect_free(address);
     if (block.size == 0) continue;
     report({.kind = FindingKind::overlapping_allocation,
@@ -79,14 +80,14 @@ void PoolLedger::settle_evicted(const trace::Event& event, std::uint64_t size, B
 void PoolLedger::cut_mapping(const PlacedBlock& mapping, Address address, std::uint64_t size) {
   const auto& [begin, block] = mapping;
   const Address end = begin + block.size;
-  subtract(block);
+  subtract(begin, block);
   const std::uint64_t blocks_without = totals_.live.blocks;
   for (const auto& [from, to] : {std::pair(begin, address), std::pair(address + size, end)}) {
     if (from >= to) continue;
     Block& piece = table_.place(from, to - from, evicted_);
     piece.state = Block::State::mapping;
     piece.site = block.site;
-    add(piece);
+    add(from, piece);
   }
   if (totals_.live.blocks == blocks_without) ++totals_.frees;
 }
@@ -102,13 +103,26 @@ bool PoolLedger::unmap(Address address, std::uint64_t size) {
 void PoolLedger::restore(Address address) {
   const Block* block = table_.find(address);
   if (block == nullptr || block->is_live() || block->size > block->clearance) return;
-  add(table_.place(address, block->size, evicted_));
+  add(address, table_.place(address, block->size, evicted_));
   --totals_.frees;
+}
+
+void PoolLedger::free_all(Address address, std::uint64_t size, StackId by) {
+  if (size == 0) return;
+  for (const PlacedBlock& each :
+       table_.live_blocks(address, address + std::min(size - 1, ~address))) {
+    free({.address = each.address, .stack = by});
+    expect_free(each.address);
+  }
+}
+
+void PoolLedger::doubt_live_blocks() {
+  for (const PlacedBlock& each : table_.live_blocks()) table_.find(each.address)->doubtful = true;
 }
 
 void PoolLedger::resume() {
   for (const auto& [address, block] : table_.live_blocks()) {
-    subtract(block);
+    subtract(address, block);
     forgotten_ += {1, block.size};
   }
   table_.clear();
@@ -122,7 +136,16 @@ void PoolLedger::mark_end() {
 }
 
 std::vector<SiteUsage> PoolLedger::sites_at_end() const {
-  if (end_) return end_->sites;
+  return end_ ? end_->sites : live_sites();
+}
+
+std::vector<SiteUsage> PoolLedger::never_freed() const {
+  std::vector<SiteUsage> usages = live_sites();
+  for (const auto& [stack, usage] : taken_by_reset_) usages.push_back({stack, usage});
+  return usages;
+}
+
+std::vector<SiteUsage> PoolLedger::live_sites() const {
   std::vector<SiteUsage> usages;
   for (const Site& site : sites_) {
     if (site.live.blocks != 0) usages.push_back({site.stack, site.live});

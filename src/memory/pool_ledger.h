@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <tuple>
@@ -36,6 +37,7 @@ struct Fault {
   std::uint64_t size = 0;
   Address block_address = 0;
   std::uint64_t block_size = 0;
+  bool wrong_call = false;  ///< The block is live, but this is not the function that frees it.
 };
 
 struct SiteUsage {
@@ -44,6 +46,10 @@ struct SiteUsage {
 
   bool operator==(const SiteUsage&) const = default;
 };
+
+/// Hears of each block that enters a pool's table, or leaves it for whatever reason.
+using BlockListener =
+    std::function<void(bool entered, Address address, std::uint64_t size, StackId allocated_by)>;
 
 /// The table of one pool on one device in one process.
 class PoolLedger {
@@ -54,15 +60,17 @@ class PoolLedger {
     add_block(event, Block::State::live);
   }
   void map(const trace::Event& event) { add_block(event, Block::State::mapping); }
+  void create(const trace::Event& event) { add_block(event, Block::State::live, true); }
 
-  void free(const trace::Event& event) {
+  /// A `vouched` free of an address that the table knows nothing about is no fault.
+  void free(const trace::Event& event, bool vouched = false) {
     Block* block = table_.find(event.address);
     if (block == nullptr || block->state != Block::State::live) [[unlikely]] {
-      free_unknown(event, block);
+      free_unknown(event, block, vouched);
       return;
     }
     table_.mark_freed(*block, event.stack);
-    subtract(*block);
+    subtract(event.address, *block);
     ++totals_.frees;
   }
 
@@ -70,6 +78,19 @@ class PoolLedger {
 
   /// Whether it released anything.
   bool unmap(Address address, std::uint64_t size);
+
+  /// Frees the blocks that start in a range. Their owner may still free each, once.
+  void free_all(Address address, std::uint64_t size, StackId by);
+
+  /// A block that is live now may later be covered by a new one, which shows that it was gone.
+  void doubt_live_blocks();
+
+  /// Counts a fault that the table alone does not show, if its coverage allows.
+  void accuse(const Fault& fault) {
+    if (judges()) report(fault);
+  }
+
+  void listen(BlockListener listener) { listener_ = std::move(listener); }
 
   /// Events are missing from here on. The live blocks stay as they are.
   void pause() { paused_ = true; }
@@ -83,6 +104,9 @@ class PoolLedger {
   [[nodiscard]] const PoolTotals& now() const { return totals_; }
   [[nodiscard]] const PoolTotals& at_end() const { return end_ ? end_->totals : totals_; }
   [[nodiscard]] std::vector<SiteUsage> sites_at_end() const;
+
+  /// Blocks that no call freed: those live now, and those that a `reset` took.
+  [[nodiscard]] std::vector<SiteUsage> never_freed() const;
 
   /// The first instant with the most bytes.
   [[nodiscard]] const Usage& peak() const { return peak_; }
@@ -114,22 +138,28 @@ class PoolLedger {
     std::vector<SiteUsage> sites;
   };
 
-  [[gnu::always_inline]] void add_block(const trace::Event& event, Block::State state) {
+  [[gnu::always_inline]] void add_block(const trace::Event& event, Block::State state,
+                                        bool is_handle = false) {
     // No allocator hands this one out: it is how mmap and its like say that they failed.
     if (event.address == ~Address{0}) return;
-    const std::uint64_t size = std::min(event.value, ~event.address);
+    const std::uint64_t size = is_handle ? 1 : std::min(event.value, ~event.address);
     if (size == 0 && set_aside_empty(event.address)) [[unlikely]] {
       return;
     }
     Block& block = table_.place(event.address, size, evicted_);
     block.state = state;
+    if (is_handle) {
+      block.is_handle = true;
+      block.size = event.value;
+    }
     // An address is often reused by the line that had it last.
     if (sites_[block.site].stack != event.stack) block.site = site_of(event.stack);
-    add(block);
-    ++totals_.allocations;
+    const Block added = block;  // Settling may move the table's entries.
     if (!evicted_.empty()) [[unlikely]] {
       settle_evicted(event, size, state);
     }
+    add(event.address, added);
+    ++totals_.allocations;
     update_peak(event.time);
   }
 
@@ -161,23 +191,30 @@ class PoolLedger {
     return site.live;
   }
 
-  void add(const Block& block) {
+  void add(Address address, const Block& block) {
     changing(block) += {1, block.size};
     totals_.live += {1, block.size};
     if (block.state == Block::State::mapping) mapped_bytes_ += block.size;
+    if (listener_) [[unlikely]] {
+      listener_(true, address, block.size, stack_of(block));
+    }
   }
 
-  void subtract(const Block& block) {
+  void subtract(Address address, const Block& block) {
     changing(block) -= {1, block.size};
     totals_.live -= {1, block.size};
     if (block.state == Block::State::mapping) mapped_bytes_ -= block.size;
+    if (listener_) [[unlikely]] {
+      listener_(false, address, block.size, stack_of(block));
+    }
   }
 
   bool set_aside_empty(Address address);
   void expect_free(Address address);
-  void free_unknown(const trace::Event& event, const Block* block);
+  void free_unknown(const trace::Event& event, const Block* block, bool vouched);
   void settle_evicted(const trace::Event& event, std::uint64_t size, Block::State state);
   void cut_mapping(const PlacedBlock& mapping, Address address, std::uint64_t size);
+  [[nodiscard]] std::vector<SiteUsage> live_sites() const;
   void report(const Fault& fault);
   [[nodiscard]] bool judges() const { return coverage_ != Coverage::patchy && !paused_; }
 
@@ -204,6 +241,8 @@ class PoolLedger {
       fault_rows_;
   std::uint64_t unmatched_frees_ = 0;
   Usage forgotten_;
+  std::map<StackId, Usage> taken_by_reset_;
+  BlockListener listener_;
 };
 
 }  // namespace accelscope::memory

@@ -7,7 +7,7 @@ namespace accelscope::memory {
 using trace::RegionKind;
 
 Reachability::Reachability(const Ledger& ledger) {
-  for (const Ledger::Pool* pool : ledger.pools()) {
+  for (const Pool* pool : ledger.pools()) {
     if (!pool->info.host_memory) continue;
     if (pool->info.name != "host") {
       others_.push_back(pool);
@@ -33,7 +33,7 @@ std::optional<std::uint32_t> Reachability::block_at(Address address) const {
 
 /// For a word of the allocator's heap that is in none of the host's live blocks.
 bool Reachability::is_programs_data(Address location) const {
-  const bool in_other_pool = std::ranges::any_of(others_, [&](const Ledger::Pool* pool) {
+  const bool in_other_pool = std::ranges::any_of(others_, [&](const Pool* pool) {
     const auto* entry = pool->ledger.table().containing(location);
     return entry != nullptr && entry->block.is_live();
   });

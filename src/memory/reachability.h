@@ -30,8 +30,8 @@ class Reachability {
   [[nodiscard]] std::optional<std::uint32_t> block_at(Address address) const;
   [[nodiscard]] bool is_programs_data(Address location) const;
 
-  const Ledger::Pool* host_ = nullptr;
-  std::vector<const Ledger::Pool*> others_;
+  const Pool* host_ = nullptr;
+  std::vector<const Pool*> others_;
   std::vector<PlacedBlock> blocks_;
   std::vector<Address> starts_;
   std::vector<bool> reached_;

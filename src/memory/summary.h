@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/finding.h"
+#include "memory/device_work.h"
 #include "memory/usage.h"
 #include "trace/process.h"
 
@@ -26,9 +27,17 @@ struct Line {
   std::vector<Part> parts;  ///< Largest first.
 };
 
+/// The blocks of a pool that have one label.
+struct Share {
+  Label label;
+  Usage at_peak;
+  Usage live;
+};
+
 struct PoolSummary {
   std::string name;
   std::int32_t device = 0;
+  std::string parent;
   PoolTotals at_end;
   Usage peak;
   std::uint64_t peak_time = 0;
@@ -37,8 +46,25 @@ struct PoolSummary {
   std::vector<Line> peak_lines;  ///< Largest first, as are the live ones.
   std::vector<Line> live_lines;
   std::uint64_t unmatched_frees = 0;
-  /// Unreachable at exit, but none of the user's doing. Nothing if there was no search.
+  /// Unreachable at exit, or never freed on a device, but none of the user's doing. Nothing if
+  /// there was no search.
   std::optional<Usage> left_by_libraries;
+  std::vector<Share> shares;  ///< Largest at the peak first. None if no block has a label.
+  std::optional<Reserve> reserve;
+  std::uint64_t permission_changes = 0;
+};
+
+struct KernelSummary {
+  std::string name;
+  std::uint64_t launches = 0;
+};
+
+struct DeviceSummary {
+  std::string pool;
+  std::int32_t device = 0;
+  WorkTotals work;
+  std::vector<KernelSummary> kernels;  ///< Most launched first.
+  std::optional<DeviceAccount> fullest;
 };
 
 struct MarkSummary {
@@ -46,6 +72,7 @@ struct MarkSummary {
   std::uint64_t count = 0;
   std::uint64_t last_time = 0;
   std::uint64_t last_live_bytes = 0;
+  std::uint64_t last_device_bytes = 0;
 };
 
 struct RangeSummary {
@@ -54,6 +81,7 @@ struct RangeSummary {
   std::uint64_t unfinished = 0;
   std::uint64_t total_time = 0;
   std::int64_t net_bytes = 0;
+  std::int64_t net_device_bytes = 0;
 };
 
 struct ProcessSummary {
@@ -66,6 +94,7 @@ struct ProcessSummary {
   std::optional<ResidentAccount> highest_resident;
   std::optional<ResidentAccount> last_resident;
   std::vector<PoolSummary> pools;
+  std::vector<DeviceSummary> devices;
   std::vector<Finding> findings;
   std::uint64_t steps = 0;
   std::vector<MarkSummary> marks;

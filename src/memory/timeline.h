@@ -8,11 +8,18 @@
 
 namespace accelscope::memory {
 
+/// Of the pools that lie in no other, so that they add up.
+struct LiveBytes {
+  std::uint64_t host = 0;
+  std::uint64_t device = 0;
+};
+
 struct MarkTally {
   StringId name = StringId::none;
   std::uint64_t count = 0;
   std::uint64_t last_time = 0;
   std::uint64_t last_live_bytes = 0;
+  std::uint64_t last_device_bytes = 0;
 };
 
 struct RangeTally {
@@ -21,12 +28,13 @@ struct RangeTally {
   std::uint64_t unfinished = 0;
   std::uint64_t total_time = 0;
   std::int64_t net_bytes = 0;  ///< How much the whole process's live bytes changed inside them.
+  std::int64_t net_device_bytes = 0;
 };
 
 /// What the program said about its own course: steps, marks and ranges, tallied by name.
 class Timeline {
  public:
-  void add(const trace::Event& event, std::uint64_t live_bytes);
+  void add(const trace::Event& event, LiveBytes live);
 
   /// A range that spans missing events cannot be measured.
   void abandon_ranges() { open_.clear(); }
@@ -40,7 +48,7 @@ class Timeline {
   struct OpenRange {
     std::size_t tally = 0;
     std::uint64_t time = 0;
-    std::uint64_t live_bytes = 0;
+    LiveBytes live;
   };
 
   std::uint64_t steps_ = 0;

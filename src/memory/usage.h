@@ -29,6 +29,22 @@ struct PoolTotals {
   Usage live;
 };
 
+/// What a pool holds of its parent, whether or not it has handed it out.
+struct Reserve {
+  std::uint64_t bytes = 0;
+  std::uint64_t peak_bytes = 0;
+};
+
+/// One sample of a device's memory, and what the ledger held of it at that instant.
+struct DeviceAccount {
+  std::uint64_t time = 0;
+  std::uint64_t used = 0;  ///< By every process.
+  std::uint64_t total = 0;
+  std::uint64_t recorded = 0;
+
+  [[nodiscard]] std::uint64_t unexplained() const { return used > recorded ? used - recorded : 0; }
+};
+
 /// One sample of a process's resident size, and what the ledger held at that instant.
 struct ResidentAccount {
   std::uint64_t time = 0;

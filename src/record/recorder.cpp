@@ -157,7 +157,7 @@ PoolId open_pool(std::string_view name, std::int32_t device, bool host_memory) {
   const auto pool = static_cast<PoolId>(index + 1);
   if (index == pool_count) {
     add_fact_locked(process, Definition::pool, pool, name,
-                    trace::zigzag(static_cast<std::uint64_t>(device)), host_memory);
+                    trace::zigzag(static_cast<std::uint64_t>(device)), host_memory, "", "");
     pool_keys[pool_count++] = key;
   }
   return pool;
@@ -170,7 +170,7 @@ void note_bypass(PoolId pool, std::string_view reason) {
 void note(std::string_view text) { add_fact(Definition::note, text); }
 
 void note_component(std::string_view name, std::string_view version, std::string_view path) {
-  add_fact(Definition::component, name, version, path);
+  add_fact(Definition::component, name, version, path, "");
 }
 
 void adopt_interpreter(const Interpreter& interpreter, const LoadedObject& object) {

@@ -2,6 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include <functional>
+#include <iterator>
+#include <sstream>
+
 #include "base/text.h"
 
 namespace accelscope::report {
@@ -38,10 +42,17 @@ Json frame_json(const Frame& frame) {
           {"offset", frame.python ? Json() : Json(frame.module_offset)}};
 }
 
+Json label_json(const Label& label) {
+  return {{"owner", text_or_null(label.owner)},
+          {"space", text_or_null(label.space)},
+          {"pages", text_or_null(label.pages)}};
+}
+
 Json with_origin(Json object, const Origin& origin) {
   object["where"] = or_null(origin.where, frame_json);
   object["library"] = or_null(origin.library, frame_json);
   object["operator"] = text_or_null(origin.operator_name);
+  object["label"] = origin.label == Label{} ? Json() : label_json(origin.label);
   object["stack"] = list(origin.stack, frame_json);
   return object;
 }
@@ -61,11 +72,21 @@ Json line_json(const memory::Line& line) {
   return object;
 }
 
+Json share_json(const memory::Share& share) {
+  Json object = label_json(share.label);
+  object["peak_bytes"] = share.at_peak.bytes;
+  object["peak_blocks"] = share.at_peak.blocks;
+  object["live_bytes"] = share.live.bytes;
+  object["live_blocks"] = share.live.blocks;
+  return object;
+}
+
 Json pool_json(const ProcessSummary& process, std::size_t index, const memory::PoolSummary& pool) {
   return {{"pid", process.info.pid},
           {"process", index},
           {"pool", text(pool.name)},
           {"device", pool.device},
+          {"parent", text_or_null(pool.parent)},
           {"allocations", pool.at_end.allocations},
           {"frees", pool.at_end.frees},
           {"peak_bytes", pool.peak.bytes},
@@ -75,6 +96,10 @@ Json pool_json(const ProcessSummary& process, std::size_t index, const memory::P
           {"live_bytes", pool.at_end.live.bytes},
           {"unmatched_frees", pool.unmatched_frees},
           {"left_by_libraries", or_null(pool.left_by_libraries, usage_json)},
+          {"reserved_bytes", or_null(pool.reserve, std::mem_fn(&memory::Reserve::bytes))},
+          {"peak_reserved_bytes", or_null(pool.reserve, std::mem_fn(&memory::Reserve::peak_bytes))},
+          {"permission_changes", pool.permission_changes},
+          {"labels", list(pool.shares, share_json)},
           {"peak_sites", list(pool.peak_lines, line_json)},
           {"live_sites", list(pool.live_lines, line_json)}};
 }
@@ -87,6 +112,45 @@ Json resident_json(const memory::ResidentAccount& account) {
           {"unexplained_bytes", account.unexplained()}};
 }
 
+Json traffic_json(const memory::Traffic& traffic) {
+  return {{"count", traffic.count}, {"bytes", traffic.bytes}};
+}
+
+Json account_json(const memory::DeviceAccount& account) {
+  return {{"time_ms", milliseconds(account.time)},
+          {"used_bytes", account.used},
+          {"total_bytes", account.total},
+          {"recorded_bytes", account.recorded},
+          {"unexplained_bytes", account.unexplained()}};
+}
+
+Json kernel_json(const memory::KernelSummary& kernel) {
+  return {{"name", text_or_null(kernel.name)}, {"launches", kernel.launches}};
+}
+
+Json device_json(const memory::DeviceSummary& device) {
+  const memory::WorkTotals& work = device.work;
+  return {{"pool", text(device.pool)},
+          {"device", device.device},
+          {"launches", work.launches},
+          {"kernels", list(device.kernels, kernel_json)},
+          {"copies", traffic_json(work.copies)},
+          {"copies_to_device", traffic_json(work.copies_in)},
+          {"copies_to_host", traffic_json(work.copies_out)},
+          {"memsets", traffic_json(work.fills)},
+          {"maps", traffic_json(work.host_maps)},
+          {"synchronizations", work.synchronizations},
+          {"streams_created", work.streams_created},
+          {"streams_destroyed", work.streams_destroyed},
+          {"fullest", or_null(device.fullest, account_json)}};
+}
+
+/// A list of the words in `words`.
+Json split(const std::string& words) {
+  std::istringstream stream(words);
+  return list(std::vector<std::string>(std::istream_iterator<std::string>(stream), {}), text);
+}
+
 const char* ending_name(trace::Ending ending) {
   if (ending == trace::Ending::running) return "running";
   return ending == trace::Ending::killed ? "killed" : "exit";
@@ -95,22 +159,22 @@ const char* ending_name(trace::Ending ending) {
 Json component_json(const trace::Component& component) {
   return {{"name", text(component.name)},
           {"version", text_or_null(component.version)},
-          {"path", text_or_null(component.path)}};
+          {"path", text_or_null(component.path)},
+          {"lacks", split(component.lacks)}};
 }
 
 Json mark_json(const memory::MarkSummary& mark) {
   return {{"name", text(mark.name)},
           {"count", mark.count},
           {"last_time_ms", milliseconds(mark.last_time)},
-          {"last_live_bytes", mark.last_live_bytes}};
+          {"last_live_bytes", mark.last_live_bytes},
+          {"last_device_bytes", mark.last_device_bytes}};
 }
 
 Json range_json(const memory::RangeSummary& range) {
-  return {{"name", text(range.name)},
-          {"count", range.count},
-          {"unfinished", range.unfinished},
-          {"total_ms", milliseconds(range.total_time)},
-          {"net_bytes", range.net_bytes}};
+  return {{"name", text(range.name)},       {"count", range.count},
+          {"unfinished", range.unfinished}, {"total_ms", milliseconds(range.total_time)},
+          {"net_bytes", range.net_bytes},   {"net_device_bytes", range.net_device_bytes}};
 }
 
 Json process_json(const ProcessSummary& process) {
@@ -129,6 +193,7 @@ Json process_json(const ProcessSummary& process) {
           {"resident_peak", or_null(process.highest_resident, resident_json)},
           {"resident_end", or_null(process.last_resident, resident_json)},
           {"attached", list(info.components, component_json)},
+          {"devices", list(process.devices, device_json)},
           {"steps", process.steps},
           {"marks", list(process.marks, mark_json)},
           {"ranges", list(process.ranges, range_json)}};

@@ -15,7 +15,8 @@ bool contains(std::string_view text, std::string_view part) {
 
 bool is_installed(std::string_view path) {
   constexpr std::array parts{"/site-packages/", "/dist-packages/", "/lib/python3.",
-                             "/lib64/python3.", "/torchinductor_"};
+                             "/lib64/python3.", "/torchinductor_", "/Ascend/ascend-toolkit/",
+                             "/Ascend/cann",    "/Ascend/nnal/",   "/usr/local/cuda-"};
   constexpr std::array system{"/lib",
                               "/lib64",
                               "/bin",
@@ -34,6 +35,16 @@ bool is_installed(std::string_view path) {
          std::ranges::any_of(system, [&](const char* folder) { return is_under(path, folder); });
 }
 
+/// Toolkits are installed anywhere, and programs ship copies of their libraries.
+bool is_vendors(std::string_view name) {
+  constexpr std::array starts{"libascend",    "libacl_",  "libruntime.", "libruntime_v",
+                              "libhccl",      "libopapi", "libnnopbase", "libatb",
+                              "libmindspore", "libcuda.", "libcudart",   "libcublas",
+                              "libcudnn",     "libnccl",  "libnvidia-",  "libOpenCL",
+                              "libpocl",      "libc10",   "libtorch"};
+  return std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); });
+}
+
 }  // namespace
 
 bool is_api_source(std::string_view file) {
@@ -43,14 +54,21 @@ bool is_api_source(std::string_view file) {
 
 bool is_library_source(std::string_view file) {
   return is_installed(file) || file.starts_with("<frozen ") || contains(file, "/include/c++/") ||
+         contains(file, "/include/cuda_runtime") || contains(file, "/include/CL/") ||
          is_api_source(file);
+}
+
+bool is_thin_binding(std::string_view module) {
+  const std::string_view name = base_name(module);
+  return name.starts_with("libffi") || name.starts_with("_ctypes.") ||
+         name.starts_with("_cffi_backend.") || name == "acl.so" ||
+         contains(module, "/cuda/bindings/");
 }
 
 bool is_library_module(std::string_view module, std::string_view interpreter) {
   const std::string_view name = base_name(module);
   if (!module.starts_with('/') || is_installed(module) || module == interpreter ||
-      name.starts_with("libc10") || name.starts_with("libtorch") || name.starts_with("python3") ||
-      contains(module, "/accelscope/_native.")) {
+      is_vendors(name) || name.starts_with("python3") || contains(module, "/accelscope/_native.")) {
     return true;
   }
   std::error_code error;

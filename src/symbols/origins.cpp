@@ -20,13 +20,17 @@ enum class Claim : std::uint8_t {
   line,
 };
 
+bool is_code(const FrameRow& frame) {
+  return frame.kind == FrameKind::native || frame.kind == FrameKind::python;
+}
+
 Claim claim_of(const FrameRow& frame, const trace::Catalog& catalog,
                const std::vector<std::string>& own_paths) {
   const std::string& file = catalog.text(frame.file);
   const bool named = std::ranges::any_of(own_paths, [&](const std::string& own) {
     return is_under(file, own) || is_under(catalog.modules[frame.module].path, own);
   });
-  if (frame.kind == FrameKind::operation || (frame.library && !named)) return Claim::none;
+  if (!is_code(frame) || (frame.library && !named)) return Claim::none;
   if (catalog.text(frame.function) == "_start") return Claim::none;
   if (file.starts_with('<')) return Claim::no_file;
   return frame.line == 0 ? Claim::no_line : Claim::line;
@@ -61,10 +65,9 @@ Origins::Origins(const trace::Catalog& catalog, const std::vector<std::string>& 
     const FrameRow& frame = catalog.frame(id);
     Outline& outline = outlines_[index] = outlines_[row(parent)];
     Claim& standing = claims[index] = claims[row(parent)];
-    if (frame.kind == FrameKind::operation) {
-      outline.operator_name = frame.function;
-      continue;
-    }
+    if (frame.kind == FrameKind::operation) outline.operator_name = frame.function;
+    if (frame.kind == FrameKind::label) outline.label = id;
+    if (!is_code(frame)) continue;
     const FrameId before = std::exchange(outline.innermost, id);
     const auto [own, claim] = best[row(id)];
     // Code without a file is the user's only until a library has been entered.
@@ -105,16 +108,21 @@ Frame Origins::describe(FrameId id) const {
           .module_offset = frame.offset};
 }
 
+Label Origins::label(StackId stack) const {
+  const FrameRow& frame = catalog_.frame(outline(stack).label);
+  return {catalog_.text(frame.function), catalog_.text(frame.file), catalog_.text(frame.source)};
+}
+
 Origin Origins::describe(StackId stack, bool with_stack) const {
   const Outline& found = outline(stack);
-  Origin origin{.operator_name = catalog_.text(found.operator_name)};
+  Origin origin{.operator_name = catalog_.text(found.operator_name), .label = label(stack)};
   if (found.own != FrameId::none) origin.where = describe(found.own);
   if (found.caller != FrameId::none) origin.caller = describe(found.caller);
   if (found.library != FrameId::none) origin.library = describe(found.library);
   for (; with_stack && stack != StackId::none; stack = catalog_.stack(stack).parent) {
     FrameId id = catalog_.stack(stack).frame;
     for (; id != FrameId::none; id = catalog_.frame(id).inlined_into) {
-      if (catalog_.frame(id).kind != FrameKind::operation) origin.stack.push_back(describe(id));
+      if (is_code(catalog_.frame(id))) origin.stack.push_back(describe(id));
     }
   }
   return origin;

@@ -22,6 +22,7 @@ class Origins {
     /// Where the call went from there: the innermost Python frame, or else the innermost of all.
     FrameId library = FrameId::none;
     StringId operator_name = StringId::none;
+    FrameId label = FrameId::none;
     bool importing = false;  ///< Python is loading a library's module.
   };
 
@@ -44,6 +45,7 @@ class Origins {
   }
 
   [[nodiscard]] Origin describe(StackId stack, bool with_stack = true) const;
+  [[nodiscard]] Label label(StackId stack) const;
   [[nodiscard]] const trace::Catalog& catalog() const { return catalog_; }
 
  private:

@@ -10,7 +10,13 @@
 namespace accelscope::trace {
 
 /// The numbers are stored in traces.
-enum class FrameKind : std::uint8_t { native = 0, python = 1, operation = 2 };
+enum class FrameKind : std::uint8_t {
+  native = 0,
+  python = 1,
+  operation = 2,
+  /// What kind of memory a block is: `function` is its owner, `file` its space, `source` its pages.
+  label = 3,
+};
 
 struct FrameRow {
   FrameKind kind = FrameKind::native;

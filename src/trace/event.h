@@ -24,7 +24,47 @@ enum class EventKind : std::uint8_t {
   mark = 14,         ///< `value` is the StringId of its name.
   range_begin = 15,  ///< `address` identifies the range; `value` is the StringId of its name.
   range_end = 16,
+
+  // A device's free names no device and may fail, so the ledger works out what it did.
+  create = 17,         ///< Like `allocate`, for a block that has a handle and no address.
+  release = 18,        ///< A free of `address` begins. `pool` is the best guess within its family.
+  outcome = 19,        ///< The thread's `release` of `address` has returned. `value` is an Outcome.
+  retain = 20,         ///< The handle at `address` takes one more `release` to free.
+  attach = 21,         ///< The mapping or view at `address` keeps the handle `value` alive.
+  detach = 22,         ///< The mappings that start in the `value` bytes at `address` end.
+  reset = 23,          ///< A context has ended. Any block of `pool` may have gone with it.
+  out_of_memory = 24,  ///< `pool` could not give `value` bytes.
+  reserved = 25,       ///< `pool` now holds `value` bytes of its parent, used or not.
+  heap_begin = 26,     ///< `pool` has taken `value` more bytes, at `address`.
+  heap_end = 27,       ///< It gives up the heap at `address`, with the blocks in it.
+  permit = 28,         ///< The block at `address` may be: 1 read, 2 written, 4 shared.
+  device_usage = 29,   ///< `value` of the device's `address` bytes are in use, by anyone.
+
+  // Work for the device of `pool`, on the stream at `address`.
+  launch = 30,    ///< `value` is the StringId of the kernel's name.
+  copy = 31,      ///< `value` bytes, within one side or in a direction that was not stated.
+  copy_in = 32,   ///< From the host.
+  copy_out = 33,  ///< To the host.
+  fill = 34,
+  host_map = 35,  ///< `value` bytes are opened to the host.
+  synchronize = 36,
+  stream_begin = 37,
+  stream_end = 38,
+
+  // What the thread's last piece of work touches: a span of `value` bytes at `address`.
+  read = 39,
+  write = 40,
 };
+
+enum class Outcome : std::uint8_t {
+  done = 0,
+  /// The API checks its argument and accepted it, so it knew the block even if the trace does not.
+  vouched = 1,
+  refused = 2,
+};
+
+/// In a device's events this bit marks a handle, which may have the value of an address.
+inline constexpr Address handle_bit = Address{1} << 63U;
 
 /// One thing that happened in one process. Fields that its kind does not use are zero.
 struct Event {
@@ -40,7 +80,7 @@ struct Event {
 };
 
 constexpr bool is_event_kind(std::uint64_t number) {
-  return number != 0 && number <= static_cast<std::uint64_t>(EventKind::range_end);
+  return number != 0 && number <= static_cast<std::uint64_t>(EventKind::write);
 }
 
 }  // namespace accelscope::trace

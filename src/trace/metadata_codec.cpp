@@ -19,8 +19,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Ending, {{Ending::killed, "killed"},
                                       {Ending::running, "running"},
                                       {Ending::exit, "exit"},
                                       {Ending::exec, "exec"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PoolInfo, id, name, device, host_memory, bypass)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Component, name, version, path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PoolInfo, id, name, device, host_memory, bypass,
+                                                family, parent)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Component, name, version, path, lacks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch, pid, time, obstacle, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProcessInfo, pid, parent_pid, name, forked,
                                                 start_time, ending, exit_status, has_holes, pools,

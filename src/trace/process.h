@@ -22,6 +22,14 @@ struct PoolInfo {
   bool host_memory = false;
   /// Why some of its calls may not have reached the recorder; empty if all did.
   std::string bypass;
+  /// Pools that one API frees from share this: each of its devices, and its pinned host memory.
+  std::string family;
+  /// The name of the pool, on the same device, that its blocks lie inside.
+  std::string parent;
+
+  /// Whether its blocks come straight from a device's driver.
+  [[nodiscard]] bool is_drivers() const { return !family.empty() && parent.empty(); }
+  [[nodiscard]] bool is_device_memory() const { return is_drivers() && name == family; }
 
   bool operator==(const PoolInfo&) const = default;
 };
@@ -31,6 +39,7 @@ struct Component {
   std::string name;
   std::string version;
   std::string path;
+  std::string lacks;  ///< The functions that would be hooked if it had them, separated by spaces.
 
   bool operator==(const Component&) const = default;
 };
@@ -56,6 +65,8 @@ struct ProcessInfo {
   std::optional<std::int32_t> exit_status;
   /// Events are missing at unknown places, so a call that looks wrong may not be.
   bool has_holes = false;
+  /// Another tool recorded it, so its stacks do not show who called the driver.
+  bool imported = false;
   std::vector<PoolInfo> pools;
   std::vector<Component> components;
   std::vector<Launch> launches;

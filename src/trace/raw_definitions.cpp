@@ -40,6 +40,10 @@ void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catal
     case Definition::operator_frame:
       catalog.frames.push_back({.kind = FrameKind::operation, .function = string()});
       return;
+    case Definition::label_frame:
+      catalog.frames.push_back(
+          {.kind = FrameKind::label, .function = string(), .file = string(), .source = string()});
+      return;
     case Definition::stack:
       catalog.stacks.push_back(
           {in.below<StackId>(catalog.stacks.size()), in.below<FrameId>(catalog.frames.size())});
@@ -51,13 +55,15 @@ void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catal
       info.pools.push_back({.id = in.varint32<PoolId>(),
                             .name = owned_text(in),
                             .device = static_cast<std::int32_t>(unzigzag(in.varint())),
-                            .host_memory = in.below<bool>(2)});
+                            .host_memory = in.below<bool>(2),
+                            .family = owned_text(in),
+                            .parent = owned_text(in)});
       return;
     case Definition::note:
       info.notes.push_back(owned_text(in));
       return;
     case Definition::component:
-      info.components.push_back({owned_text(in), owned_text(in), owned_text(in)});
+      info.components.push_back({owned_text(in), owned_text(in), owned_text(in), owned_text(in)});
       return;
     case Definition::bypass:
       read_bypass(in, info);

@@ -126,12 +126,13 @@ enum class Definition : std::uint8_t {
   operator_frame = 4,  ///< name
   stack = 5,           ///< parent, frame
   module = 6,          ///< path, build id
-  pool = 7,            ///< id, name, zigzag device, is host memory
+  pool = 7,            ///< id, name, zigzag device, is host memory, family, parent
   note = 8,            ///< text
-  component = 9,       ///< name, version, path
+  component = 9,       ///< name, version, path, what it lacks
   bypass = 10,         ///< pool, reason
   exec = 11,           ///< pid, time, obstacle, path
   exec_failed = 12,    ///< pid
+  label_frame = 13,    ///< owner, space, pages
 };
 
 /// Records of the scan stream.
