@@ -18,6 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The build tree has the layout of an installation: the command finds the recorder beside itself.
 set(recorder_directory lib/accelscope)
 set(recorder_file libaccelscope-recorder.so)
+set(marker_file libascend_kernel_hook.so)
 
 include(cmake/dependencies.cmake)
 
@@ -30,7 +31,8 @@ target_compile_options(accelscope_options INTERFACE
 target_compile_definitions(accelscope_options INTERFACE
   ACCELSCOPE_VERSION="${PROJECT_VERSION}"
   ACCELSCOPE_RECORDER_DIRECTORY="${recorder_directory}"
-  ACCELSCOPE_RECORDER_NAME="${recorder_file}")
+  ACCELSCOPE_RECORDER_NAME="${recorder_file}"
+  ACCELSCOPE_MARKER_NAME="${marker_file}")
 
 include(cmake/recorder.cmake)
 if(NOT ACCELSCOPE_RECORDER_ONLY)

@@ -12,6 +12,7 @@ endif()
 if(TARGET accelscope_command)
   install(TARGETS accelscope_command RUNTIME DESTINATION ${command_destination})
 endif()
-install(TARGETS accelscope_recorder LIBRARY DESTINATION ${root}${recorder_directory})
+install(TARGETS accelscope_recorder accelscope_marker
+  LIBRARY DESTINATION ${root}${recorder_directory})
 install(DIRECTORY include/accelscope DESTINATION ${root}include)
 install(FILES cmake/accelscope-config.cmake DESTINATION ${root}lib/cmake/accelscope)

@@ -20,7 +20,7 @@ target_compile_options(accelscope_recorder PRIVATE
   -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
   -fno-builtin-malloc -fno-builtin-free -fno-plt -fno-tree-slp-vectorize -U_GLIBCXX_ASSERTIONS)
 file(WRITE ${PROJECT_BINARY_DIR}/recorder.map
-  "{ local: _ZNSt*; _ZNKSt*; _ZSt*; _ZZNSt*; _ZN9__gnu_cxx*; };\n")
+  "{ local: _ZNSt*; _ZNKSt*; _ZSt*; _ZZNSt*; _ZN9__gnu_cxx*; __start_*; __stop_*; };\n")
 target_link_options(accelscope_recorder PRIVATE
   -static-libgcc LINKER:--as-needed LINKER:-z,defs LINKER:-z,now LINKER:-z,nodelete
   LINKER:--version-script=${PROJECT_BINARY_DIR}/recorder.map)
@@ -28,3 +28,16 @@ set_target_properties(accelscope_recorder PROPERTIES
   PREFIX "" SUFFIX "" OUTPUT_NAME ${recorder_file}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${recorder_directory}
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+# A hook's meaning need not use each of its function's parameters.
+file(GLOB_RECURSE hook_tables CONFIGURE_DEPENDS
+  src/backends/ascend/*_hooks.cpp src/backends/cuda/*_hooks.cpp src/backends/opencl/*_hooks.cpp)
+set_source_files_properties(${hook_tables} PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
+
+# torch_npu reports its tensors only if a library of this name is preloaded. It has no contents.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/marker.c CONTENT "typedef int nothing;\n")
+add_library(accelscope_marker SHARED ${PROJECT_BINARY_DIR}/marker.c)
+target_link_options(accelscope_marker PRIVATE -nostdlib)
+set_target_properties(accelscope_marker PROPERTIES
+  PREFIX "" SUFFIX "" OUTPUT_NAME ${marker_file} NO_SONAME ON EXPORT_COMPILE_COMMANDS OFF
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${recorder_directory})
+add_dependencies(accelscope_recorder accelscope_marker)

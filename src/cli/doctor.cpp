@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <set>
 
 #include "base/text.h"
 #include "cli/analyse.h"
@@ -186,6 +187,34 @@ void check_python(Checklist& list, const std::string& python) {
   check_pytorch(list, *process, status);
 }
 
+/// Loads each vendor library that the loader can find into a shell, where the recorder meets it.
+void check_devices(Checklist& list) {
+  constexpr const char* script = R"sh(
+for library in libascendcl.so libruntime.so libascend_hal.so libcuda.so.1 libcudart.so.13 \
+               libcudart.so.12 libcudart.so.11.0 libcudart.so libOpenCL.so.1; do
+  LD_PRELOAD=$LD_PRELOAD:$library /bin/sh -c : >/dev/null 2>&1
+done)sh";
+  const auto summary = probe({"/bin/sh", "-c", script}, trace::HostMode::off);
+  if (!summary) return list.problem("devices", summary.error().message, "see the cause above");
+  for (const std::string_view api : {"ascend", "cuda", "opencl"}) {
+    std::set<std::pair<std::string, Path>> seen;
+    for (const ProcessSummary& process : summary->processes) {
+      for (const trace::Component& library : process.info.components) {
+        std::error_code error;
+        if (!library.name.starts_with(api) ||
+            !seen.emplace(library.name, fs::weakly_canonical(library.path, error)).second)
+          continue;
+        list.ok(api, library.lacks.empty()
+                         ? library.path
+                         : fmt::format("{}; it lacks {}", library.path, library.lacks));
+      }
+    }
+    if (seen.empty())
+      list.absent(api,
+                  "no library on the loader's path; one that a program brings is recorded too");
+  }
+}
+
 void check_program(Checklist& list, const std::string& program) {
   PathBuffer buffer;
   const char* path = find_in_path(program.c_str(), buffer);
@@ -216,6 +245,7 @@ int doctor_command(const std::string& python, const std::string& program) {
   } else {
     list.absent("python", "none on PATH; C and C++ programs need none");
   }
+  check_devices(list);
   if (!program.empty()) check_program(list, program);
   return list.is_healthy() ? 0 : exit_findings;
 }

@@ -13,6 +13,8 @@ namespace {
 /// The recorder builds file names in a buffer of 1,024 bytes.
 constexpr std::size_t max_directory_bytes = 960;
 
+constexpr std::string_view nvtx_variable = "NVTX_INJECTION64_PATH";
+
 std::string take(std::vector<std::string>& entries, std::string_view name) {
   const std::string start = fmt::format("{}=", name);
   const auto is_it = [&](const std::string& entry) { return entry.starts_with(start); };
@@ -38,7 +40,9 @@ std::string without_recorders(std::string_view preloads) {
   while (!preloads.empty()) {
     const std::string_view library = preloads.substr(0, preloads.find_first_of(": "));
     preloads.remove_prefix(std::min(library.size() + 1, preloads.size()));
-    if (library.empty() || base_name(library) == ACCELSCOPE_RECORDER_NAME) continue;
+    const bool ours = base_name(library) == ACCELSCOPE_RECORDER_NAME ||
+                      library.ends_with(ACCELSCOPE_RECORDER_DIRECTORY "/" ACCELSCOPE_MARKER_NAME);
+    if (library.empty() || ours) continue;
     kept += fmt::format("{}{}", kept.empty() ? "" : ":", library);
   }
   return kept;
@@ -67,17 +71,22 @@ Result<std::vector<std::string>> traced_environment(std::vector<std::string> inh
   if (trace.string().size() > max_directory_bytes) {
     return fail("the trace directory's path is longer than {} bytes", max_directory_bytes);
   }
-  std::string preload = recorder;
-  if (preload.find(' ') != std::string::npos) {
+  Path folder = recorder.parent_path();
+  if (folder.string().find(' ') != std::string::npos) {
     // LD_PRELOAD splits at spaces and has no escape, but the search path does not.
-    prepend(inherited, "LD_LIBRARY_PATH", recorder.parent_path().string());
-    preload = recorder.filename();
+    prepend(inherited, "LD_LIBRARY_PATH", folder.string());
+    folder.clear();
   }
+  const std::string preload = fmt::format("{}:{}", (folder / recorder.filename()).string(),
+                                          (folder / ACCELSCOPE_MARKER_NAME).string());
   // First, so that it stands in front of a preloaded allocator.
   const std::string others = without_recorders(take(inherited, "LD_PRELOAD"));
   set(inherited, "LD_PRELOAD", preload, others);
   take(inherited, trace::directory_variable);
   set(inherited, trace::directory_variable, trace.string(), "");
+  // By its bare name, NVTX finds the recorder where it is preloaded, and loads it nowhere else.
+  const std::string other_tool = take(inherited, nvtx_variable);
+  set(inherited, nvtx_variable, other_tool.empty() ? ACCELSCOPE_RECORDER_NAME : other_tool, "");
   // AddressSanitizer would otherwise end a program whose first library is not its own.
   prepend(inherited, "ASAN_OPTIONS", "verify_asan_link_order=0");
   return inherited;

@@ -95,6 +95,7 @@ void Releases::settle(const Pending& pending, Outcome outcome) {
   const Address address = release.address;
   Pool* home = find_pool(guess, [&](const Pool& each) { return is_live_in(each, address); });
   if (home == nullptr) {
+    if (outcome == Outcome::trusted) return;
     Pool* known = find_pool(guess, [&](const Pool& each) {
       return each.ledger.table().containing(address) != nullptr;
     });

@@ -11,6 +11,7 @@ using trace::Definition;
 constexpr std::uint64_t native_key = std::uint64_t{1} << 63U;
 constexpr std::uint64_t operator_key = std::uint64_t{1} << 62U;
 constexpr std::uint64_t python_key = std::uint64_t{1} << 61U;
+constexpr std::uint64_t label_key = std::uint64_t{1} << 60U;
 
 /// 95 bits of hash stand for a text, so that the text itself need not be kept.
 std::pair<std::uint64_t, std::uint32_t> fingerprint(std::string_view text, std::uint64_t seed = 0) {
@@ -58,6 +59,22 @@ FrameId Definitions::operator_frame(std::string_view name) {
   const StringId text = string(name);
   return FrameId{
       intern(frames_, frame_count_, operator_key | row(text), 0, Definition::operator_frame, text)};
+}
+
+FrameId Definitions::label_frame(const char* owner, const char* space, const char* pages) {
+  // The recorder is far smaller than the 28 bits that are kept of each address.
+  const auto low_bits = [](const char* text) { return address_of(text) & 0xfff'ffffU; };
+  const std::uint64_t key = label_key | low_bits(owner) << 28U | low_bits(space);
+  const auto tag = static_cast<std::uint32_t>(low_bits(pages));
+  if (std::uint32_t known = 0; frames_.find(key, tag, known)) return FrameId{known};
+  return FrameId{intern(frames_, frame_count_, key, tag, Definition::label_frame, string(owner),
+                        string(space), string(pages))};
+}
+
+StackId Definitions::on_top_of(StackId stack, FrameId frame) {
+  // Even, where the hash of a whole stack is odd.
+  const std::uint64_t key = (std::uint64_t{row(stack)} + 1) * 2;
+  return frame == FrameId::none ? stack : this->stack(key, stack, frame);
 }
 
 StackId Definitions::stack(std::uint64_t hash, StackId parent, FrameId frame) {

@@ -25,6 +25,12 @@ class Definitions {
   FrameId native_frame(std::uint32_t module, std::uint64_t offset);
   FrameId operator_frame(std::string_view name);
 
+  /// The texts are literals of the recorder's, and known by their addresses.
+  FrameId label_frame(const char* owner, const char* space, const char* pages);
+
+  /// `stack` with one more frame, unless that is none.
+  StackId on_top_of(StackId stack, FrameId frame);
+
   /// Stands in for the outer frames of a stack that is too deep to keep.
   FrameId omitted_frames() { return python_frame(StringId::none, string("..."), 0); }
 

@@ -118,6 +118,23 @@ std::string_view LoadedObject::build_id() const {
   return {};
 }
 
+std::string_view LoadedObject::soname() const {
+  if (const std::uintptr_t offset = dynamic_value(DT_SONAME)) {
+    return reinterpret_cast<const char*>(dynamic_address(DT_STRTAB) + offset);
+  }
+  const char* slash = std::strrchr(name_, '/');
+  return slash == nullptr ? name_ : slash + 1;
+}
+
+bool LoadedObject::links_to(std::string_view soname) const {
+  const auto* names = reinterpret_cast<const char*>(dynamic_address(DT_STRTAB));
+  const auto* entry = reinterpret_cast<const Elf64_Dyn*>(dynamic_);
+  for (; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_NEEDED && names + entry->d_un.d_val == soname) return true;
+  }
+  return false;
+}
+
 std::uintptr_t LoadedObject::segment(Elf64_Word type) const {
   const auto found = std::ranges::find(segments_, type, &Elf64_Phdr::p_type);
   return found == segments_.end() ? 0 : base_ + found->p_vaddr;
@@ -150,7 +167,7 @@ const Elf64_Sym* LoadedObject::definition(const char* name) const {
   constexpr Elf64_Versym hidden = 0x8000;
   for (std::uint32_t index = first; index < end; ++index) {
     const Elf64_Sym& symbol = symbols[index];
-    if (symbol.st_shndx == SHN_UNDEF || std::strcmp(names + symbol.st_name, name) != 0) continue;
+    if (symbol.st_shndx == SHN_UNDEF || !same_text(names + symbol.st_name, name)) continue;
     if (versions != nullptr && (versions[index] & hidden) != 0) continue;
     return &symbol;
   }
@@ -189,9 +206,8 @@ bool LoadedObject::needs(const char* name) const {
   const auto* names = reinterpret_cast<const char*>(dynamic_address(DT_STRTAB));
   const std::span undefined(reinterpret_cast<const Elf64_Sym*>(dynamic_address(DT_SYMTAB)),
                             gnu_hash[1]);
-  return std::ranges::any_of(undefined, [&](const Elf64_Sym& each) {
-    return std::strcmp(names + each.st_name, name) == 0;
-  });
+  return std::ranges::any_of(
+      undefined, [&](const Elf64_Sym& each) { return same_text(names + each.st_name, name); });
 }
 
 bool LoadedObject::imports(const char* name) const {
@@ -199,7 +215,7 @@ bool LoadedObject::imports(const char* name) const {
   const auto* names = reinterpret_cast<const char*>(dynamic_address(DT_STRTAB));
   const auto refers = [&](const Elf64_Rela& relocation) {
     const std::uint64_t index = ELF64_R_SYM(relocation.r_info);
-    return index != 0 && std::strcmp(names + symbols[index].st_name, name) == 0;
+    return index != 0 && same_text(names + symbols[index].st_name, name);
   };
   const auto any_in = [&](Elf64_Sxword table, Elf64_Sxword bytes) {
     const std::span relocations(reinterpret_cast<const Elf64_Rela*>(dynamic_address(table)),

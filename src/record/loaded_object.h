@@ -46,6 +46,10 @@ class LoadedObject {
   [[nodiscard]] PathText path() const;
   [[nodiscard]] std::string_view build_id() const;
 
+  /// The name that others link to it by, or else its file's.
+  [[nodiscard]] std::string_view soname() const;
+  [[nodiscard]] bool links_to(std::string_view soname) const;
+
   /// The address of the first segment of this type, or 0.
   [[nodiscard]] std::uintptr_t segment(Elf64_Word type) const;
 

@@ -39,14 +39,13 @@ ACCELSCOPE_EXPORT void* dlopen(const char* file, int mode) noexcept {
 }
 
 ACCELSCOPE_EXPORT int dlclose(void* handle) noexcept {
-  if (!start()) return real_dlclose(handle);
   const std::uint64_t before = unload_count();
   const int result = real_dlclose(handle);
-  if (unload_count() != before) {
-    the_recorder.process->tables.code.forget();
-    if (!LoadedObject::containing(the_recorder.interpreter_code))
-      the_recorder.interpreter = nullptr;
-  }
+  if (unload_count() == before) return result;
+  ++the_recorder.unloads;
+  if (!start()) return result;
+  the_recorder.process->tables.code.forget();
+  if (!LoadedObject::containing(the_recorder.interpreter_code)) the_recorder.interpreter = nullptr;
   return result;
 }
 }

@@ -140,10 +140,29 @@ void set_recording(bool on) {
   const Recording marks_the_change;
 }
 
-PoolId open_pool(std::string_view name, std::int32_t device, bool host_memory) {
-  name = {name.data(), std::min(name.size(), max_pool_name_bytes)};
-  const std::uint64_t seed = static_cast<std::uint32_t>(device) * 2UL + (host_memory ? 1 : 0);
-  const std::uint64_t key = XXH3_64bits_withSeed(name.data(), name.size(), seed);
+FixedText<256> user_pool_name(std::string_view name) {
+  constexpr std::array<std::string_view, 13> taken{"",
+                                                   "host",
+                                                   "torch.cpu",
+                                                   "torch.cuda",
+                                                   "torch.npu",
+                                                   "ascend",
+                                                   "ascend.manual",
+                                                   "ascend.pinned",
+                                                   "ascend.pooled",
+                                                   "cuda",
+                                                   "cuda.pinned",
+                                                   "opencl",
+                                                   "opencl.views"};
+  FixedText<256> text;
+  text << (std::ranges::find(taken, name) != taken.end() ? "user." : "") << name;
+  return text;
+}
+
+PoolId open_pool(const PoolKind& kind, std::int32_t device) {
+  const std::string_view name(kind.name.data(), std::min(kind.name.size(), max_pool_name_bytes));
+  const std::uint64_t key =
+      XXH3_64bits_withSeed(name.data(), name.size(), static_cast<std::uint32_t>(device));
   const ScopedActivity activity(Activity::recording);
   if (activity.interrupts_recorder()) return PoolId::none;
   ProcessState& process = open_process();
@@ -157,7 +176,8 @@ PoolId open_pool(std::string_view name, std::int32_t device, bool host_memory) {
   const auto pool = static_cast<PoolId>(index + 1);
   if (index == pool_count) {
     add_fact_locked(process, Definition::pool, pool, name,
-                    trace::zigzag(static_cast<std::uint64_t>(device)), host_memory, "", "");
+                    trace::zigzag(static_cast<std::uint64_t>(device)), kind.host_memory,
+                    kind.family, kind.parent);
     pool_keys[pool_count++] = key;
   }
   return pool;
@@ -169,8 +189,9 @@ void note_bypass(PoolId pool, std::string_view reason) {
 
 void note(std::string_view text) { add_fact(Definition::note, text); }
 
-void note_component(std::string_view name, std::string_view version, std::string_view path) {
-  add_fact(Definition::component, name, version, path, "");
+void note_component(std::string_view name, std::string_view version, std::string_view path,
+                    std::string_view lacks) {
+  add_fact(Definition::component, name, version, path, lacks);
 }
 
 void adopt_interpreter(const Interpreter& interpreter, const LoadedObject& object) {

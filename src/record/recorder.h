@@ -29,8 +29,19 @@ ProcessState& open_process();
 bool is_recording();
 void set_recording(bool on);
 
+/// See `trace::PoolInfo`.
+struct PoolKind {
+  std::string_view name;
+  std::string_view family;
+  std::string_view parent;
+  bool host_memory = false;
+};
+
 /// The same name and device give the same pool. None if there are too many.
-PoolId open_pool(std::string_view name, std::int32_t device, bool host_memory);
+PoolId open_pool(const PoolKind& kind, std::int32_t device);
+
+/// `name`, with "user." in front if it is empty or one of the back ends' own.
+FixedText<256> user_pool_name(std::string_view name);
 
 /// Says that some calls of `pool` may go unseen, so that the ledger accuses no one in it.
 void note_bypass(PoolId pool, std::string_view reason);
@@ -38,7 +49,8 @@ void note_bypass(PoolId pool, std::string_view reason);
 /// A line for the report, about something that is not recorded. Repeats are dropped.
 void note(std::string_view text);
 
-void note_component(std::string_view name, std::string_view version, std::string_view path);
+void note_component(std::string_view name, std::string_view version, std::string_view path,
+                    std::string_view lacks = "");
 
 /// From now on stacks come from `interpreter`, whose code lies in `object`.
 void adopt_interpreter(const Interpreter& interpreter, const LoadedObject& object);

@@ -44,6 +44,10 @@ class Recording {
                                    the_recorder.process->tables);
   }
 
+  [[nodiscard]] static FrameId frame_at(std::uintptr_t return_address) {
+    return the_recorder.process->tables.code.frame_at(return_address);
+  }
+
   std::span<const NativeStack::Frame> native_frames(const CallSite& site) {
     return thread_->stacks.native_frames(site, the_recorder.process->tables);
   }

@@ -59,6 +59,7 @@ struct Recorder {
   /// The program's own last start or stop, coded like the control block's command that it
   /// overrides. It lapses when that command changes.
   std::atomic<std::uint64_t> own_command{UINT64_MAX};
+  std::atomic<std::uint32_t> unloads{0};  ///< Changes when a library may have been unloaded.
   pthread_key_t exit_key = 0;
   PathText directory;
 

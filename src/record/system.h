@@ -67,6 +67,14 @@ inline std::uintptr_t address_of(const void* pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer);
 }
 
+/// A sanitizer replaces strcmp, and calls dlsym before its replacement works.
+inline bool same_text(const char* a, const char* b) {
+  for (; *a == *b; ++a, ++b) {
+    if (*a == '\0') return true;
+  }
+  return false;
+}
+
 /// Open only for the moment: a program may close every descriptor, or count on their numbers.
 class Descriptor {
  public:
@@ -109,6 +117,17 @@ inline void* map_process_pages(std::size_t bytes) {
   void* pages = map_pages(bytes);
   if (pages != nullptr) system_call(SYS_madvise, pages, bytes, wipe_on_fork);
   return pages;
+}
+
+/// What `slot` points to, after giving it zeroed pages from `map` if it was null.
+template <class Object>
+Object* map_once(std::atomic<Object*>& slot, void* (*map)(std::size_t)) {
+  Object* known = slot.load(std::memory_order_acquire);
+  if (known != nullptr) return known;
+  auto* fresh = static_cast<Object*>(map(sizeof(Object)));
+  if (fresh == nullptr || slot.compare_exchange_strong(known, fresh)) return fresh;
+  system_call(SYS_munmap, fresh, sizeof(Object));
+  return known;
 }
 
 /// Unlocked when zero. For slow paths only.

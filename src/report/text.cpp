@@ -11,6 +11,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "report/text_devices.h"
 #include "report/text_sections.h"
 
 namespace accelscope::report {
@@ -184,6 +185,7 @@ class Writer {
     }
     const trace::Session& session = session_of(process);
     if (pools.empty()) page.whole({{why_empty(process, session)}});
+    write_devices(page, process, detail.rows);
     write_resident(page, process, session.memory_limit);
     write_timeline(page, process, detail.rows);
   }
@@ -245,7 +247,7 @@ class Writer {
             : "; more: accelscope report --all " + (one ? quoted(report_.traces[0].path) : "...");
     page.whole({{report_.is_complete() ? "" : "incomplete trace: ", Style::error},
                 {fmt::format("{} in {}{}{}", verdict, count_of(events, "event"),
-                             unchecked ? " (leaks need --host all)" : "", more)}});
+                             unchecked ? " (host leaks need --host all)" : "", more)}});
   }
 
   const Report& report_;

@@ -16,10 +16,6 @@ using memory::Usage;
 
 constexpr std::size_t max_position_column = 32;
 
-std::string seconds(std::uint64_t nanoseconds) {
-  return fmt::format("{:.2f} s", static_cast<double>(nanoseconds) / 1e9);
-}
-
 std::string describe(const Usage& usage) {
   if (usage.blocks == 0) return "nothing";
   return fmt::format("{} in {}", format_bytes(usage.bytes), count_of(usage.blocks, "block"));
@@ -82,6 +78,40 @@ void write_lines(Page& page, const Places& places, std::span<const Line> lines, 
   }
 }
 
+/// "; 20 MiB reserved in cuda".
+std::string place_in_parent(const memory::PoolSummary& pool) {
+  if (pool.parent.empty()) return "";
+  return pool.reserve ? fmt::format("; up to {} reserved in {}",
+                                    format_bytes(pool.reserve->peak_bytes), pool.parent)
+                      : "; inside " + pool.parent;
+}
+
+/// One row that divides the peak by `field` of the labels, if they differ in it.
+void write_shares(Page& page, const memory::PoolSummary& pool, std::string_view title,
+                  std::string Label::* field) {
+  std::vector<std::pair<std::string, std::uint64_t>> totals;
+  for (const memory::Share& share : pool.shares) {
+    if (share.at_peak.bytes == 0) continue;
+    const std::string name = (share.label.*field).empty() ? "unknown" : share.label.*field;
+    auto known = std::ranges::find(totals, name, [](const auto& each) { return each.first; });
+    if (known == totals.end()) known = totals.insert(known, {name, 0});
+    known->second += share.at_peak.bytes;
+  }
+  if (totals.size() < 2) return;
+  std::ranges::stable_sort(totals, std::greater(), [](const auto& each) { return each.second; });
+  std::string row;
+  for (const auto& [name, bytes] : totals) {
+    row += fmt::format("{}{} {}", row.empty() ? "" : ", ", name, format_bytes(bytes));
+  }
+  page.clipped({{fmt::format("  by {}: {}", title, row)}});
+}
+
+/// "+1 MiB".
+std::string signed_bytes(std::int64_t change) {
+  const auto bytes = static_cast<std::uint64_t>(change);
+  return (change < 0 ? "-" : "+") + format_bytes(change < 0 ? 0 - bytes : bytes);
+}
+
 std::string_view end_words(const memory::ProcessSummary& process) {
   if (process.paused) return "live when recording stopped";
   if (process.info.ending == trace::Ending::running) return "live now";
@@ -97,6 +127,10 @@ std::string signal_name(int number) {
 }
 
 }  // namespace
+
+std::string seconds(std::uint64_t nanoseconds) {
+  return fmt::format("{:.2f} s", static_cast<double>(nanoseconds) / 1e9);
+}
 
 std::string pool_label(std::string_view name, std::int32_t device) {
   return device == 0 ? std::string(name) : fmt::format("{}:{}", name, device);
@@ -120,10 +154,11 @@ std::string ending_words(const memory::ProcessSummary& process) {
 
 void write_finding(Page& page, const Places& places, const Finding& finding,
                    std::string_view context, bool with_stacks) {
+  constexpr std::array styles{Style::error, Style::warning, Style::faint};
   const Origin& origin = finding.origin;
   page.whole({{places.position(origin) + ": ", Style::strong},
               {fmt::format("{}: ", name_of(finding.severity)),
-               finding.severity == Severity::error ? Style::error : Style::warning},
+               styles.at(static_cast<std::size_t>(finding.severity))},
               {finding.message, Style::strong},
               {fmt::format(" [{}]", name_of(finding.kind))}});
   if (origin.where && !origin.where->source.empty()) {
@@ -160,14 +195,18 @@ void write_pool(Page& page, const Places& places, const memory::ProcessSummary& 
   const std::string name = pool_label(pool.name, pool.device);
   if (detail.peak_lines == 0) {
     page.clipped({{name + " peak: ", Style::strong},
-                  {fmt::format("{}; {}: {}", describe(pool.peak), end_words(process),
-                               describe(pool.at_end.live))}});
+                  {fmt::format("{}; {}: {}{}", describe(pool.peak), end_words(process),
+                               describe(pool.at_end.live), place_in_parent(pool))}});
     return;
   }
   page.clipped(
       {{fmt::format("{} peak: {}", name, format_bytes(pool.peak.bytes)), Style::strong},
        {fmt::format(" in {} at {}; {} in all", count_of(pool.peak.blocks, "block"),
-                    seconds(pool.peak_time), count_of(pool.at_end.allocations, "allocation"))}});
+                    seconds(pool.peak_time), count_of(pool.at_end.allocations, "allocation"))},
+       {place_in_parent(pool)}});
+  write_shares(page, pool, "owner", &Label::owner);
+  write_shares(page, pool, "space", &Label::space);
+  if (detail.parts > 3) write_shares(page, pool, "pages", &Label::pages);
   write_lines(page, places, pool.peak_lines, pool.peak.bytes, detail.peak_lines, detail.parts);
   const bool unchanged =
       std::ranges::equal(pool.peak_lines, pool.live_lines, [&](const Line& a, const Line& b) {
@@ -179,8 +218,9 @@ void write_pool(Page& page, const Places& places, const memory::ProcessSummary& 
   write_lines(page, places, pool.live_lines, pool.at_end.live.bytes,
               unchanged ? 0 : detail.live_lines, detail.parts);
   if (pool.left_by_libraries && pool.left_by_libraries->blocks != 0) {
-    page.clipped({{fmt::format("  libraries left {} unreachable, not counted as leaks",
-                               describe(*pool.left_by_libraries))}});
+    page.clipped({{fmt::format(
+        "  libraries {} {}{}, not counted as leaks", pool.name == "host" ? "left" : "kept",
+        describe(*pool.left_by_libraries), pool.name == "host" ? " unreachable" : "")}});
   }
 }
 
@@ -205,17 +245,17 @@ void write_timeline(Page& page, const memory::ProcessSummary& process, std::size
   std::vector<std::string> rows;
   if (process.steps != 0) rows.push_back(count_of(process.steps, "step"));
   for (const memory::RangeSummary& range : process.ranges) {
-    const auto change = static_cast<std::uint64_t>(range.net_bytes);
-    rows.push_back(
-        fmt::format("range {}: {}, {}, {}{}{}", range.name, count_of(range.count, "time"),
-                    seconds(range.total_time), range.net_bytes < 0 ? "-" : "+",
-                    format_bytes(range.net_bytes < 0 ? 0 - change : change),
-                    range.unfinished == 0 ? "" : fmt::format("; {} unfinished", range.unfinished)));
+    rows.push_back(fmt::format(
+        "range {}: {}, {}, {}{}{}", range.name, count_of(range.count, "time"),
+        seconds(range.total_time), signed_bytes(range.net_bytes),
+        range.net_device_bytes == 0 ? "" : ", on devices " + signed_bytes(range.net_device_bytes),
+        range.unfinished == 0 ? "" : fmt::format("; {} unfinished", range.unfinished)));
   }
   for (const memory::MarkSummary& mark : process.marks) {
-    rows.push_back(fmt::format("mark {}: {}, last at {} with {} live", mark.name,
-                               count_of(mark.count, "time"), seconds(mark.last_time),
-                               format_bytes(mark.last_live_bytes)));
+    rows.push_back(fmt::format(
+        "mark {}: {}, last at {} with {} live{}", mark.name, count_of(mark.count, "time"),
+        seconds(mark.last_time), format_bytes(mark.last_live_bytes),
+        mark.last_device_bytes == 0 ? "" : ", on devices " + format_bytes(mark.last_device_bytes)));
   }
   if (rows.size() - 1 > most && !rows.empty()) {
     const std::size_t left_out = rows.size() - most;

@@ -29,6 +29,8 @@ void write_resident(Page& page, const memory::ProcessSummary& process,
 
 void write_timeline(Page& page, const memory::ProcessSummary& process, std::size_t most);
 
+std::string seconds(std::uint64_t nanoseconds);
+
 /// "kv", or "kv:1" on another device than the first.
 std::string pool_label(std::string_view name, std::int32_t device);
 

@@ -61,6 +61,8 @@ enum class Outcome : std::uint8_t {
   /// The API checks its argument and accepted it, so it knew the block even if the trace does not.
   vouched = 1,
   refused = 2,
+  /// The caller is a runtime whose other calls may be unseen. Whatever it frees is no fault.
+  trusted = 3,
 };
 
 /// In a device's events this bit marks a handle, which may have the value of an address.

@@ -39,7 +39,7 @@ void note_allocator_in_front() {
 void on_start() {
   state.allocator.identify();
   if (record::settings().host == HostMode::off) return;
-  state.pool = record::open_pool("host", 0, true);
+  state.pool = record::open_pool({.name = "host", .host_memory = true}, 0);
   record::note_component("allocator", "", state.allocator.path().view());
   note_allocator_in_front();
 }

@@ -1,6 +1,6 @@
 #include "backends/python/unicode.h"
 
-#include <array>
+#include "base/utf8.h"
 
 namespace accelscope::python {
 namespace {
@@ -13,15 +13,7 @@ void append_utf8(record::PathText& text, std::uint32_t code) {
     text << std::string_view(&escaped, 1);
     return;
   }
-  const std::size_t size =
-      1U + (code >= 0x80 ? 1U : 0U) + (code >= 0x800 ? 1U : 0U) + (code >= 0x10000 ? 1U : 0U);
-  constexpr std::array<std::uint32_t, 5> lead{0, 0, 0xc0, 0xe0, 0xf0};
-  std::array<char, 4> bytes{};
-  for (std::size_t index = size - 1; index != 0; --index, code >>= 6U) {
-    bytes[index] = static_cast<char>(0x80U | (code & 0x3fU));
-  }
-  bytes[0] = static_cast<char>(lead[size] | code);
-  text << std::string_view(bytes.data(), size);
+  text << Utf8(code).view();
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "record/loaded_object.h"
+#include "record/recording.h"
 
 namespace accelscope::pytorch {
 namespace {
@@ -75,13 +75,13 @@ bool follow_operators() {
   return true;
 }
 
-std::string_view current_operator() {
+FrameId operator_frame() {
   std::string_view name;
   for (std::size_t depth = operators.depth; depth != 0; --depth) {
     name = operators.running[depth - 1].name;
     if (!only_allocates(name)) break;
   }
-  return name;
+  return name.empty() ? FrameId::none : record::Recording::definitions().operator_frame(name);
 }
 
 }  // namespace accelscope::pytorch

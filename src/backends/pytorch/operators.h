@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string_view>
+#include "base/ids.h"
 
 namespace accelscope::pytorch {
 
@@ -8,7 +8,8 @@ namespace accelscope::pytorch {
 bool follow_operators();
 
 /// The innermost operator running on this thread that does more than allocate, such as
-/// `aten::addmm` and not the `aten::empty` inside it. Empty outside operators.
-std::string_view current_operator();
+/// `aten::addmm` and not the `aten::empty` inside it. None outside operators.
+/// Needs a `Recording`.
+FrameId operator_frame();
 
 }  // namespace accelscope::pytorch

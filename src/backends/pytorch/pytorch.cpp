@@ -1,5 +1,6 @@
 #include "backends/pytorch/pytorch.h"
 
+#include "backends/device/pools.h"
 #include "backends/host/host.h"
 #include "backends/pytorch/installation.h"
 #include "backends/pytorch/operators.h"
@@ -13,6 +14,8 @@ struct Device {
   std::int8_t index;
 };
 constexpr std::int8_t cpu_device = 0;
+constexpr std::int8_t cuda_device = 1;
+constexpr std::int8_t plug_in_device = 20;  ///< torch_npu's, which reports through MSTX.
 
 /// `std::optional<at::StepCallbacks>`, which is only passed along. The destructor makes the real
 /// function build it straight in our caller's storage.
@@ -26,12 +29,15 @@ namespace {
 using trace::EventKind;
 
 #define ACCELSCOPE_REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
+#define ACCELSCOPE_REPORT_SHORTAGE "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
 #define ACCELSCOPE_STEP_CALLBACKS "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"
 
 constinit record::Next<void*(std::size_t)> real_alloc_cpu(alloc_cpu_symbol);
 constinit record::Next<void(void*)> real_free_cpu(free_cpu_symbol);
 constinit record::Next<void(void*, std::int64_t, std::size_t, std::size_t, Device)>
     real_report_usage(ACCELSCOPE_REPORT_USAGE);
+constinit record::Next<void(std::int64_t, std::size_t, std::size_t, Device)> real_report_shortage(
+    ACCELSCOPE_REPORT_SHORTAGE);
 constinit record::Next<StepCallbacks(std::uint8_t)> real_step_callbacks(ACCELSCOPE_STEP_CALLBACKS);
 
 struct State {
@@ -58,7 +64,7 @@ PoolId open_tensor_pool() {
   const auto torch = Installation::find();
   if (torch) describe(*torch);
   refused = !torch || !torch->can_be_hooked();
-  if (!refused) state.pool = record::open_pool("torch.cpu", 0, true);
+  if (!refused) state.pool = record::open_pool({.name = "torch.cpu", .host_memory = true}, 0);
   return state.pool;
 }
 
@@ -80,15 +86,33 @@ void write_tensor(EventKind kind, const void* data, std::size_t bytes, PoolId po
                   const record::CallSite& site) {
   record::Recording recording;
   if (!recording) return;
-  const std::string_view name = current_operator();
-  const FrameId top =
-      name.empty() ? FrameId::none : record::Recording::definitions().operator_frame(name);
-  const StackId stack = recording.stack({.site = site, .top = top});
+  const StackId stack = recording.stack({.site = site, .top = operator_frame()});
   recording.write({.address = record::address_of(data),
                    .value = bytes,
                    .stack = stack,
                    .pool = pool,
                    .kind = kind});
+}
+
+void write_tensor_free(const void* data, PoolId pool, const record::CallSite& site) {
+  if (record::Recording recording; recording) {
+    recording.write({.address = record::address_of(data),
+                     .stack = recording.stack({.site = site, .freeing = true}),
+                     .pool = pool,
+                     .kind = EventKind::free});
+  }
+}
+
+/// The caching allocator's pool, after noting how much it has reserved. It reports under its own
+/// lock, so its events are in order whenever they are written.
+PoolId cuda_pool(Device device, std::size_t reserved) {
+  tensor_pool();
+  if (!record::start()) return PoolId::none;
+  const PoolId pool = device::pool({.name = "torch.cuda", .parent = "cuda"}, device.index);
+  if (record::Recording recording; recording && pool != PoolId::none) {
+    recording.write({.value = reserved, .pool = pool, .kind = EventKind::reserved});
+  }
+  return pool;
 }
 
 /// Covers a PyTorch whose calls never reached a hook.
@@ -116,12 +140,7 @@ ACCELSCOPE_EXPORT void free_cpu(void* data) asm("_ZN3c108free_cpuEPv");
 void free_cpu(void* data) {
   const PoolId pool = tensor_pool();
   if (pool == PoolId::none || data == nullptr) return real_free_cpu(data);
-  if (record::Recording recording; recording) {
-    recording.write({.address = record::address_of(data),
-                     .stack = recording.stack({.site = record::caller(), .freeing = true}),
-                     .pool = pool,
-                     .kind = EventKind::free});
-  }
+  write_tensor_free(data, pool, record::caller());
   record::forward(real_free_cpu, data);
 }
 
@@ -132,15 +151,36 @@ ACCELSCOPE_EXPORT void report_usage(void* data, std::int64_t bytes, std::size_t 
                                     Device device) asm(ACCELSCOPE_REPORT_USAGE);
 void report_usage(void* data, std::int64_t bytes, std::size_t allocated, std::size_t reserved,
                   Device device) {
-  const PoolId pool = bytes > 0 ? tensor_pool() : PoolId::none;
-  if (pool != PoolId::none && device.type != cpu_device) {
-    if (!state.device_noted.exchange(true)) record::note("tensors on devices are not recorded");
-  } else if (pool != PoolId::none && allocated == 0) {
+  const auto size = static_cast<std::size_t>(bytes);
+  if (device.type == cuda_device) {
+    const PoolId pool = cuda_pool(device, reserved);
+    if (pool != PoolId::none && bytes > 0)
+      write_tensor(EventKind::allocate, data, size, pool, record::caller());
+    if (pool != PoolId::none && bytes < 0) write_tensor_free(data, pool, record::caller());
+  } else if (const PoolId pool = bytes > 0 ? tensor_pool() : PoolId::none; pool != PoolId::none) {
     // While torch.profiler runs, ordinary tensors are announced too, but with a running total.
-    host::watch_unmapping();
-    write_tensor(EventKind::map, data, static_cast<std::size_t>(bytes), pool, record::caller());
+    if (device.type == cpu_device && allocated == 0) {
+      host::watch_unmapping();
+      write_tensor(EventKind::map, data, size, pool, record::caller());
+    } else if (device.type != cpu_device && device.type != plug_in_device &&
+               !state.device_noted.exchange(true)) {
+      record::note("tensors on devices other than CUDA's and Ascend's are not recorded");
+    }
   }
   real_report_usage(data, bytes, allocated, reserved, device);
+}
+
+ACCELSCOPE_EXPORT void report_shortage(std::int64_t bytes, std::size_t allocated,
+                                       std::size_t reserved,
+                                       Device device) asm(ACCELSCOPE_REPORT_SHORTAGE);
+void report_shortage(std::int64_t bytes, std::size_t allocated, std::size_t reserved,
+                     Device device) {
+  const PoolId pool = device.type == cuda_device ? cuda_pool(device, reserved) : PoolId::none;
+  if (pool != PoolId::none) {
+    write_tensor(EventKind::out_of_memory, nullptr, static_cast<std::size_t>(bytes), pool,
+                 record::caller());
+  }
+  real_report_shortage(bytes, allocated, reserved, device);
 }
 
 /// The dispatcher calls this before each operator, so the very first one is named too.

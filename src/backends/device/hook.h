@@ -1,0 +1,105 @@
+#pragma once
+
+// A row of a back end's table names a function and says what a call of it means:
+//
+//     ACCELSCOPE_HOOK(hal, Status, halMemFree, (void* block), (block), free_device(call, block))
+//
+// Finding the real function, pointers from `dlsym` and nesting are dealt with here, once.
+
+#include <type_traits>
+#include <utility>
+
+#include "backends/device/call.h"
+#include "record/recorder.h"
+
+namespace accelscope::device {
+
+using Status = std::int32_t;
+
+/// The parameter through which a function that returns a handle gives its status. It may be null.
+enum class StatusOut : std::uintptr_t {};
+
+inline void ask_for_status(Call& call, StatusOut& out) {
+  out = StatusOut{word(call.take_status_from(reinterpret_cast<Status*>(out)))};
+}
+
+inline void ask_for_status(Call& /*call*/, const auto& /*other*/) {}
+
+/// `Row` has the `Function` type, the `vendor` library, and `mean(call, arguments...)`.
+template <class Row, class Function = typename Row::Function>
+struct Entrances;
+
+template <class Row, class Result, class... Parameters>
+struct Entrances<Row, Result(Parameters...)> {
+  using Function = Result(Parameters...);
+
+  [[gnu::noinline]] static Result pass(Target target, const record::CallSite& site,
+                                       Parameters... arguments) {
+    auto* real = reinterpret_cast<Function*>(target.function);
+    if (real == nullptr)
+      return (Result)(std::is_pointer_v<Result> ? 0 : Word(Row::vendor.unsupported));
+    if (!target.genuine || !record::start()) return real(arguments...);
+    auto invoke = [&]() -> Word {
+      if constexpr (std::is_void_v<Result>) {
+        real(arguments...);
+        return 0;
+      } else {
+        return word(real(arguments...));
+      }
+    };
+    Call call(Row::vendor, target.function, site, invoke);
+    (ask_for_status(call, arguments), ...);
+    Row::mean(call, arguments...);
+    return (Result)call.result();
+  }
+
+  template <std::size_t Index>
+  static Result wrapper(Parameters... arguments) {
+    const record::CallSite site = record::caller();
+    return pass({wrappers.real[Index].load(std::memory_order_relaxed), true}, site, arguments...);
+  }
+
+  static void* wrapper_at(std::size_t index) {
+    return [&]<std::size_t... Indices>(std::index_sequence<Indices...>) {
+      return reinterpret_cast<void*>(std::array{&wrapper<Indices>...}[index]);
+    }(std::make_index_sequence<Wrappers::count>());
+  }
+
+  static inline constinit Wrappers wrappers{wrapper_at};
+};
+
+}  // namespace accelscope::device
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define ACCELSCOPE_SPREAD(...) __VA_OPT__(, ) __VA_ARGS__
+
+/// Exports `name` for the row of `row_name`.
+#define ACCELSCOPE_ENTRY(Result, row_name, name, parameters, arguments)                     \
+  namespace {                                                                               \
+  constexpr device::Hook hook_##name{#name, &Row_##row_name::vendor,                        \
+                                     &device::Entrances<Row_##row_name>::wrappers};         \
+  [[gnu::section("accelscope_hooks"), gnu::used]] const device::Hook* const listed_##name = \
+      &hook_##name;                                                                         \
+  }                                                                                         \
+  extern "C" ACCELSCOPE_EXPORT Result name parameters {                                     \
+    const record::CallSite site = record::caller();                                         \
+    return device::Entrances<Row_##row_name>::pass(device::target_of(hook_##name, site.pc), \
+                                                   site ACCELSCOPE_SPREAD arguments);       \
+  }
+
+/// The meaning is a statement that sees `call` and the parameters.
+#define ACCELSCOPE_HOOK(library, Result, name, parameters, arguments, ...)             \
+  namespace {                                                                          \
+  struct Row_##name {                                                                  \
+    using Function = Result parameters;                                                \
+    static constexpr const device::Library& vendor = library;                          \
+    static void mean(device::Call& call ACCELSCOPE_SPREAD parameters) { __VA_ARGS__; } \
+  };                                                                                   \
+  }                                                                                    \
+  ACCELSCOPE_ENTRY(Result, name, name, parameters, arguments)
+
+/// CUDA has most calls a second time, for programs whose default stream is per thread.
+#define ACCELSCOPE_TWIN_HOOK(library, Result, name, suffix, parameters, arguments, ...) \
+  ACCELSCOPE_HOOK(library, Result, name, parameters, arguments, __VA_ARGS__)            \
+  ACCELSCOPE_ENTRY(Result, name, name##suffix, parameters, arguments)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,0 +1,45 @@
+#include "backends/device/pools.h"
+
+#include <dlfcn.h>
+
+#include "backends/device/binding.h"
+#include "backends/device/name_table.h"
+#include "backends/device/process_cache.h"
+#include "trace/raw_event.h"
+
+namespace accelscope::device {
+namespace {
+
+constinit ProcessCache<PoolId> pools;
+constinit std::array<std::atomic<bool>, trace::RawEventCoder::max_pool + 1> is_drivers{};
+constinit std::atomic<const char*> distrust{nullptr};
+
+void on_dlopen(const char* /*file*/, int flags) {
+  if ((flags & RTLD_DEEPBIND) != 0) {
+    distrust_drivers("a library opened with RTLD_DEEPBIND would call the driver directly");
+  }
+}
+
+}  // namespace
+
+constinit const record::Backend backend{.on_object = describe, .on_dlopen = on_dlopen};
+
+PoolId pool(const record::PoolKind& kind, std::int32_t device) {
+  return pools.get(record::address_of(kind.name.data()), static_cast<std::uint32_t>(device), [&] {
+    const PoolId opened = record::open_pool(kind, device);
+    if (!kind.family.empty() && kind.parent.empty()) {
+      is_drivers[row(opened)] = true;
+      if (const char* reason = distrust) record::note_bypass(opened, reason);
+    }
+    return opened;
+  });
+}
+
+void distrust_drivers(std::string_view reason) {
+  distrust = names.intern(reason);
+  for (std::uint32_t index = 1; index < is_drivers.size(); ++index) {
+    if (is_drivers[index]) record::note_bypass(PoolId{index}, reason);
+  }
+}
+
+}  // namespace accelscope::device
