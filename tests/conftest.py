@@ -4,6 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from fakes.toolkits import build_ascend, build_cuda  # noqa: E402
 from harness import Lab, conda_python  # noqa: E402
 
 OTHER_PYTHONS = ["3.10.22", "3.11.0", "3.12.15", "3.13.16", "3.14.8"]
@@ -29,3 +30,28 @@ ALLOCATORS = {"glibc": "", "jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmal
 @pytest.fixture(params=ALLOCATORS)
 def allocator(request):
     return {"LD_PRELOAD": ALLOCATORS[request.param]}
+
+
+@pytest.fixture(scope="session")
+def ascend_releases(tmp_path_factory):
+    return build_ascend(tmp_path_factory.mktemp("ascend"))
+
+
+@pytest.fixture
+def ascend(ascend_releases):
+    return ascend_releases["open"]
+
+
+@pytest.fixture(params=["open", "symbolic", "old"])
+def any_ascend(request, ascend_releases):
+    return ascend_releases[request.param]
+
+
+@pytest.fixture(scope="session")
+def cuda(tmp_path_factory):
+    return build_cuda(tmp_path_factory.mktemp("cuda"))
+
+
+@pytest.fixture(params=[True, False], ids=["faulty", "correct"])
+def faulty(request):
+    return request.param

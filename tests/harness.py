@@ -60,6 +60,10 @@ def accelscope(*arguments, **options):
     return run(COMMAND, *arguments, **options)
 
 
+def pick(mapping, *keys):
+    return tuple(mapping[key] for key in keys)
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not (value := condition()):
@@ -93,6 +97,13 @@ class Source:
         (number,) = (n for n, text in enumerate(lines, 1) if f"@{mark}" in text.split())
         return number
 
+    def mark_at(self, where):
+        """The name of the line that a report's `where` gives, or else that `where` in short."""
+        if not where or where["file"] != str(self.path):
+            return where and f"{where['file']}:{where['line']}"
+        words = self.path.read_text(errors="replace").splitlines()[where["line"] - 1].split()
+        return next((word[1:] for word in words if word[0] == "@"), f"line {where['line']}")
+
 
 @dataclass
 class Report:
@@ -119,9 +130,31 @@ class Report:
     def pools(self, name):
         return [pool for pool in self["pools"] if pool["pool"] == name]
 
-    def pool(self, name):
-        (pool,) = self.pools(name)
+    def pool(self, name, **keys):
+        (pool,) = (pool for pool in self.pools(name) if keys.items() <= pool.items())
         return pool
+
+    @property
+    def process(self):
+        (process,) = self["processes"]
+        return process
+
+    def work(self, pool, device=0):
+        devices = self.process["devices"]
+        (work,) = (each for each in devices if (each["pool"], each["device"]) == (pool, device))
+        return work
+
+    def accused(self, source, *keys):
+        """Each finding as its marked line, its kind and the given keys, in order of those."""
+        rows = [
+            (source.mark_at(finding["where"]), finding["kind"], *pick(finding, *keys))
+            for finding in self["findings"]
+        ]
+        return sorted(rows, key=str)
+
+    def related(self, source, kind):
+        (finding,) = (each for each in self["findings"] if each["kind"] == kind)
+        return {each["role"]: source.mark_at(each["where"]) for each in finding["related"]}
 
     def sites(self, name, when="live"):
         return [site for pool in self.pools(name) for site in pool[f"{when}_sites"]]
