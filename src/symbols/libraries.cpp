@@ -45,6 +45,12 @@ bool is_vendors(std::string_view name) {
   return std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); });
 }
 
+/// Programs keep copies of these, and their functions are compiled into the caller.
+bool is_mstx_header(std::string_view file) {
+  const std::string_view name = base_name(file);
+  return name.ends_with(".h") && (name.starts_with("mstx") || name.starts_with("ms_tools_ext"));
+}
+
 }  // namespace
 
 bool is_api_source(std::string_view file) {
@@ -55,7 +61,7 @@ bool is_api_source(std::string_view file) {
 bool is_library_source(std::string_view file) {
   return is_installed(file) || file.starts_with("<frozen ") || contains(file, "/include/c++/") ||
          contains(file, "/include/cuda_runtime") || contains(file, "/include/CL/") ||
-         is_api_source(file);
+         is_api_source(file) || is_mstx_header(file);
 }
 
 bool is_thin_binding(std::string_view module) {

@@ -77,7 +77,7 @@ def test_the_wheel(lab, python, wheel):
     prefix = pip_install(lab, python, wheel, CLEAN)
     binaries = [prefix / "bin/accelscope", *prefix.glob("lib/**/*.so")]
     needed = re.findall(r"NEEDED.*\[(.*?)\.so", check("readelf", "-d", *binaries).stdout)
-    assert len(binaries) == 3
+    assert len(binaries) == 4
     assert {name for name in needed if not name.startswith("ld-")} <= {"libc", "libm"}
 
 

@@ -10,19 +10,23 @@ LIBC_HOOKS = """
     _Exit _exit aligned_alloc calloc dlclose dlopen execl execle execlp execv execve execvp execvpe
     exit fexecve free free_aligned_sized free_sized malloc memalign mmap mmap64 mremap munmap popen
     posix_memalign posix_spawn posix_spawnp pthread_exit pvalloc quick_exit realloc reallocarray
-    sbrk system valloc
+    sbrk system valloc dlsym
 """
+VENDOR_HOOK = re.compile(r"(aclrt|aclmdl|rt|hal|cu|cuda|__cuda|cl)[A-Z]\w+")
 
 
 def test_it_needs_only_libc_and_exports_only_its_hooks():
     needed = re.findall(r"NEEDED.*\[(.*)\]", check("readelf", "-d", RECORDER).stdout)
     assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
     exported = check("nm", "-DC", "--defined-only", "--format=just-symbols", RECORDER).stdout
-    assert {line.split("(")[0] for line in exported.splitlines()} == {
+    names = {line.split("(")[0] for line in exported.splitlines()}
+    assert {name for name in names if not VENDOR_HOOK.fullmatch(name)} == {
         *LIBC_HOOKS.split(),
         *("operator new", "operator new[]", "operator delete", "operator delete[]"),
         *("c10::alloc_cpu", "c10::free_cpu", "c10::reportMemoryUsageToProfiler"),
         *("at::getStepCallbacksUnlessEmpty", "accelscope_api_table"),
+        *("c10::reportOutOfMemoryToProfiler", "InitInjectionMstx", "InitializeInjectionNvtx2"),
+        *("__sanitizer_report_malloc", "__sanitizer_report_free"),
     }
 
 
@@ -39,6 +43,16 @@ def test_dlopen_still_searches_its_callers_path(lab):
         'int main() { return !dlopen("plugin.so", RTLD_NOW); }', "-Wl,-rpath,$ORIGIN/private"
     )
     assert lab.trace(program)["processes"][0]["exit_status"] == 0
+
+
+def test_dlsym_still_searches_from_its_caller(lab):
+    text = "int depth(void) { int (*next)(void) = dlsym(RTLD_NEXT, __func__); return BODY; }"
+    outer, inner = (
+        lab.compile(text, "-shared", "-fPIC", f"-DBODY={body}", name=f"{name}.c")
+        for name, body in (("outer", "10+next()"), ("inner", "next?100:1"))
+    )
+    program = lab.compile("int main() { return depth(); }", "-Wl,--no-as-needed", outer, inner)
+    assert lab.trace(program, status=11)["processes"][0]["exit_status"] == 11
 
 
 def test_a_library_loaded_where_another_was_has_its_own_frames(lab):
