@@ -43,8 +43,22 @@ CUresult cuGetProcAddress(const char* symbol, void** out, int version, cuuint64_
 }
 
 namespace {
-const bool is_published = fakes::publish({ENTRY(cuGetProcAddress, 12000)});
+
+CUresult unsupported() { return CUDA_ERROR_NOT_SUPPORTED; }
+
+/// PyTorch insists that these exist before it uses virtual memory.
+bool publish_unsupported() {
+  for (const char* name :
+       {"cuMemGetAddressRange", "cuMemExportToShareableHandle", "cuMemImportFromShareableHandle",
+        "cuMemGetAllocationPropertiesFromHandle", "cuStreamWriteValue32", "cuGetErrorString"}) {
+    fakes::publish({{name, 2000, reinterpret_cast<void*>(unsupported)}});
+  }
+  return true;
 }
+
+const bool is_published = fakes::publish({ENTRY(cuGetProcAddress, 12000)}) && publish_unsupported();
+
+}  // namespace
 
 // The first versions, which cuda.h hides. They have the plain names and other parameters.
 #undef cuGetProcAddress
