@@ -66,32 +66,36 @@ void launch_function(Call& call, Word function, Word stream) {
 
 }  // namespace
 
-ACCELSCOPE_HOOK(acl, Status, aclrtMalloc, (Word* out, Word bytes, int policy), (out, bytes, policy),
-                allocate(call, out, bytes))
-ACCELSCOPE_HOOK(acl, Status, aclrtMallocAlign32, (Word* out, Word bytes, int policy),
-                (out, bytes, policy), allocate(call, out, bytes))
-ACCELSCOPE_HOOK(acl, Status, aclrtMallocCached, (Word* out, Word bytes, int policy),
-                (out, bytes, policy), allocate(call, out, bytes))
-ACCELSCOPE_HOOK(acl, Status, aclrtMallocWithCfg, (Word* out, Word bytes, int policy, Word options),
-                (out, bytes, policy, options), allocate(call, out, bytes))
-ACCELSCOPE_HOOK(acl, Status, aclrtMallocForTaskScheduler,
-                (Word* out, Word bytes, int policy, Word options), (out, bytes, policy, options),
-                allocate(call, out, bytes))
+ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtMalloc, Impl, (Word* out, Word bytes, int policy),
+                     (out, bytes, policy), allocate(call, out, bytes))
+ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtMallocAlign32, Impl, (Word* out, Word bytes, int policy),
+                     (out, bytes, policy), allocate(call, out, bytes))
+ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtMallocCached, Impl, (Word* out, Word bytes, int policy),
+                     (out, bytes, policy), allocate(call, out, bytes))
+ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtMallocWithCfg, Impl,
+                     (Word* out, Word bytes, int policy, Word options),
+                     (out, bytes, policy, options), allocate(call, out, bytes))
+ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtMallocForTaskScheduler, Impl,
+                     (Word* out, Word bytes, int policy, Word options),
+                     (out, bytes, policy, options), allocate(call, out, bytes))
 ACCELSCOPE_HOOK(acl, Status, aclrtMemAllocManaged, (Word* out, Word bytes, unsigned flags),
                 (out, bytes, flags), allocate(call, out, bytes))
-ACCELSCOPE_HOOK(acl, Status, aclrtFree, (Word block), (block), free_device(call, block))
-ACCELSCOPE_HOOK(acl, Status, aclrtFreeWithDevSync, (Word block), (block), free_device(call, block))
+ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtFree, Impl, (Word block), (block), free_device(call, block))
+ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtFreeWithDevSync, Impl, (Word block), (block),
+                     free_device(call, block))
 ACCELSCOPE_HOOK(acl, Status, aclrtMemPoolMallocAsync,
                 (Word* out, Word bytes, Word pool, Word stream), (out, bytes, pool, stream),
                 allocate_pooled(call, out, bytes))
 ACCELSCOPE_HOOK(acl, Status, aclrtMemPoolFreeAsync, (Word block, Word stream), (block, stream),
                 device::free_block(call, device::pool(pooled_memory, current_device()), block))
 
-ACCELSCOPE_HOOK(acl, Status, aclrtMallocHost, (Word* out, Word bytes), (out, bytes),
-                allocate_pinned(call, out, bytes, application_module))
-ACCELSCOPE_HOOK(acl, Status, aclrtMallocHostWithCfg, (Word* out, Word bytes, Word options),
-                (out, bytes, options), allocate_pinned(call, out, bytes, application_module))
-ACCELSCOPE_HOOK(acl, Status, aclrtFreeHost, (Word block), (block), free_pinned(call, block))
+ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtMallocHost, Impl, (Word* out, Word bytes), (out, bytes),
+                     allocate_pinned(call, out, bytes, application_module))
+ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtMallocHostWithCfg, Impl,
+                     (Word* out, Word bytes, Word options), (out, bytes, options),
+                     allocate_pinned(call, out, bytes, application_module))
+ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtFreeHost, Impl, (Word block), (block),
+                     free_pinned(call, block))
 ACCELSCOPE_HOOK(acl, Status, aclrtHostRegister, (Word at, Word bytes, int type, Word* out),
                 (at, bytes, type, out), register_host(call, at, bytes))
 ACCELSCOPE_HOOK(acl, Status, aclrtHostRegisterV2, (Word at, Word bytes, unsigned flags),

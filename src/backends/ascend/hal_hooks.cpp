@@ -60,14 +60,15 @@ void create(Call& call, const Word* out, Word bytes, const Properties* given) {
 
 }  // namespace
 
-ACCELSCOPE_HOOK(hal, Status, halMemAlloc, (Word* out, Word bytes, Word flag), (out, bytes, flag),
-                allocate(call, out, bytes, {flag}))
-ACCELSCOPE_HOOK(hal, Status, halMemFree, (Word block), (block), free_device(call, block))
-ACCELSCOPE_HOOK(hal, Status, halMemCreate,
-                (Word* out, Word bytes, const Properties* properties, Word flag),
-                (out, bytes, properties, flag), create(call, out, bytes, properties))
-ACCELSCOPE_HOOK(hal, Status, halMemRelease, (Word handle), (handle),
-                free_device(call, device::handle(handle)))
+ACCELSCOPE_TWIN_HOOK(hal, Status, halMemAlloc, Inner, (Word* out, Word bytes, Word flag),
+                     (out, bytes, flag), allocate(call, out, bytes, {flag}))
+ACCELSCOPE_TWIN_HOOK(hal, Status, halMemFree, Inner, (Word block), (block),
+                     free_device(call, block))
+ACCELSCOPE_TWIN_HOOK(hal, Status, halMemCreate, Inner,
+                     (Word* out, Word bytes, const Properties* properties, Word flag),
+                     (out, bytes, properties, flag), create(call, out, bytes, properties))
+ACCELSCOPE_TWIN_HOOK(hal, Status, halMemRelease, Inner, (Word handle), (handle),
+                     free_device(call, device::handle(handle)))
 ACCELSCOPE_HOOK(hal, Status, halMemMap, (Word at, Word bytes, Word offset, Word handle, Word flag),
                 (at, bytes, offset, handle, flag), map_handle(call, at, handle))
 ACCELSCOPE_HOOK(hal, Status, halMemUnmap, (Word at), (at), device::detach(call, at, 1))

@@ -84,7 +84,7 @@ Target look_up(const Hook& hook, const std::optional<LoadedObject>& user) {
 void describe_as(const Library& library, const LoadedObject& object) {
   record::FixedText<trace::max_text_bytes> lacks;
   for (const Hook* hook : hooks()) {
-    if (hook->library != &library || has(object, library, hook->name)) continue;
+    if (hook->library != &library || hook->is_twin || has(object, library, hook->name)) continue;
     lacks << (lacks.view().empty() ? "" : " ") << hook->name;
   }
   record::note_component(library.name, "", object.path().view(), lacks.view());

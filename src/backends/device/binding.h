@@ -38,6 +38,7 @@ struct Hook {
   const char* name;
   const Library* library;
   Wrappers* wrappers;
+  bool is_twin;  ///< It is a second name of another hook's function.
 };
 
 struct Target {

@@ -77,7 +77,8 @@ struct Entrances<Row, Result(Parameters...)> {
 #define ACCELSCOPE_ENTRY(Result, row_name, name, parameters, arguments)                     \
   namespace {                                                                               \
   constexpr device::Hook hook_##name{#name, &Row_##row_name::vendor,                        \
-                                     &device::Entrances<Row_##row_name>::wrappers};         \
+                                     &device::Entrances<Row_##row_name>::wrappers,          \
+                                     sizeof #name != sizeof #row_name};                     \
   [[gnu::section("accelscope_hooks"), gnu::used]] const device::Hook* const listed_##name = \
       &hook_##name;                                                                         \
   }                                                                                         \
@@ -98,7 +99,8 @@ struct Entrances<Row, Result(Parameters...)> {
   }                                                                                    \
   ACCELSCOPE_ENTRY(Result, name, name, parameters, arguments)
 
-/// CUDA has most calls a second time, for programs whose default stream is per thread.
+/// For a function that also has a name with `suffix`: CUDA's for a default stream per thread, or
+/// that of the body behind one of Ascend's.
 #define ACCELSCOPE_TWIN_HOOK(library, Result, name, suffix, parameters, arguments, ...) \
   ACCELSCOPE_HOOK(library, Result, name, parameters, arguments, __VA_ARGS__)            \
   ACCELSCOPE_ENTRY(Result, name, name##suffix, parameters, arguments)
