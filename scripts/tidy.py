@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,6 +21,9 @@ def flags_by_file(build: Path) -> dict[Path, list[str]]:
         for folder in ("bench", "examples")
         for file in (ROOT / folder).rglob("*.c")
     }
+    nvidia = Path(sysconfig.get_path("purelib")) / "nvidia/cu13/include"
+    for file in (ROOT / "tests/fakes").rglob("*.cpp"):
+        flags[file] = ["-std=c++20", f"-isystem{nvidia}"]
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         kept = [word for word in words if word.startswith(("-I", "-isystem", "-D", "-std"))]
@@ -38,7 +42,8 @@ def main(build: Path) -> int:
     passed = Path(os.environ.get("ACCELSCOPE_CACHE", build)) / "tidy"
     passed.mkdir(parents=True, exist_ok=True)
     settings = subprocess.check_output([TIDY, "--version"])
-    settings += (ROOT / ".clang-tidy").read_bytes() + (ROOT / "tests/.clang-tidy").read_bytes()
+    for folder in (".", "tests", "tests/fakes"):
+        settings += (ROOT / folder / ".clang-tidy").read_bytes()
 
     def check(file: Path, flags: list[str]) -> bool:
         stamp = passed / fingerprint(file, flags, settings)

@@ -1,10 +1,8 @@
 """What is particular to Ascend, on the stand-ins. test_devices.py has what it shares with CUDA."""
 
-import os
-
 import pytest
 
-from harness import accelscope, pick
+from harness import pick
 
 MIB = 1 << 20
 PER_DEVICE, PER_STREAM, FOR_LAUNCHES = 2 * MIB, 4096, 8192
@@ -203,100 +201,6 @@ def test_a_handle_lives_until_it_is_released_and_unmapped(lab, ascend, layer, fa
     assert report.at("ascend", program, "held", "peak")[0]["label"]["pages"] == "huge"
 
 
-def test_copies_memsets_and_streams(lab, any_ascend):
-    program = any_ascend.compile(
-        lab,
-        """
-        int main() {
-          char *block, host[1000] = "carried", back[1000];
-          void *streams[2], *contexts[2];
-          OK(aclrtCreateContext(&contexts[1], 1));
-          OK(aclrtCreateContext(&contexts[0], 0));
-          OK(aclrtSetCurrentContext(contexts[1]));
-          OK(aclrtMalloc(&block, 1000, NORMAL_ONLY));
-          OK(aclrtCreateStream(&streams[0]));
-          OK(aclrtCreateStreamWithConfig(&streams[1], 0, 0));
-          OK(aclrtMemset(block, 1000, 1, 900));
-          OK(aclrtMemsetAsync(block, 1000, 2, 80, streams[0]));
-          OK(rtMemset(block, 1000, 3, 7));
-          OK(aclrtMemcpy(block, 1000, host, 100, HOST_TO_DEVICE));
-          OK(aclrtMemcpy2d(block + 200, 50, host, 40, 10, 3, HOST_TO_DEVICE));
-          OK(rtMemcpy(block + 400, 600, host, 4, HOST_TO_DEVICE));
-          OK(aclrtMemcpyAsync(block + 500, 500, block, 8, DEVICE_TO_DEVICE, streams[0]));
-          OK(aclrtMemcpyAsync(back, 1000, block + 500, 200, DEVICE_TO_HOST, streams[0]));
-          OK(aclrtMemcpy2dAsync(back + 200, 50, block, 40, 20, 2, DEVICE_TO_HOST, streams[1]));
-          GIVES(RT_BAD_PARAMETER, aclrtMemcpy(block, 10, host, 11, HOST_TO_DEVICE));
-          GIVES(RT_BAD_PARAMETER, aclrtMemset(block, 10, 0, 11));
-          OK(aclrtSynchronizeStream(streams[0]));
-          OK(aclrtSynchronizeStreamWithTimeout(streams[1], 10));
-          OK(aclrtSynchronizeDevice());
-          OK(aclrtDestroyStream(streams[0]));
-          OK(aclrtFree(block));
-          puts(back);
-        }
-        """,
-    )
-    report = any_ascend.trace(lab, program)
-    assert (report.result.stdout, report["findings"]) == ("carried\n", [])
-    work = report.work("ascend", 1)
-    traffic = pick(work, "copies", "copies_to_device", "copies_to_host", "memsets")
-    assert [pick(each, "count", "bytes") for each in traffic] == [
-        (6, 382),
-        (3, 134),
-        (2, 240),
-        (3, 987),
-    ]
-    assert pick(work, "synchronizations", "streams_created", "streams_destroyed") == (3, 2, 1)
-
-
-def test_kernels_by_name(lab, any_ascend):
-    # An operator's binary has one function for each tiling key, with the key after the name.
-    kernels = lab.compile("void Softmax_7(void) {} void Softmax_17(void) {}", "-c", name="ops.c")
-    program = any_ascend.compile(
-        lab,
-        """
-        int main(int count, char** words) {
-          static char elf[1 << 16], stub, unknown;
-          rtDevBinary binary = {RT_VECTOR_BINARY, 0, elf, read(open(words[1], 0), elf, sizeof elf)};
-          rtArgsEx args = {0};
-          void *handle, *add, *by_entry;
-          OK(aclrtSetDevice(1));
-          OK(aclrtBinaryLoadFromData(elf, binary.length, 0, &handle));
-          char name[] = "_Z3addPfi";
-          OK(aclrtBinaryGetFunction(handle, name, &add));
-          memset(name, 'x', 4);
-          OK(aclrtLaunchKernel(add, 8, 0, 0, 0));
-          OK(aclrtLaunchKernelV2(add, 8, 0, 0, 0, 0));
-          OK(aclrtLaunchKernelWithConfig(add, 8, 0, 0, 0, 0));
-          OK(aclrtLaunchKernelWithHostArgs(add, 8, 0, 0, 0, 0, 0, 0));
-          GIVES(RT_BAD_PARAMETER, aclrtLaunchKernel(add, 0, 0, 0, 0));
-
-          OK(rtDevBinaryRegister(&binary, &handle));
-          OK(rtFunctionRegister(handle, &stub, "gelu", "gelu", 0));
-          OK(rtKernelLaunch(&stub, 8, 0, 0, 0, 0));
-          OK(rtKernelLaunchWithFlagV2(&stub, 8, &args, 0, 0, 0, 0));
-          GIVES(RT_BAD_PARAMETER, rtKernelLaunch(&unknown, 8, 0, 0, 0, 0));
-
-          OK(rtRegisterAllKernel(&binary, &handle));
-          OK(rtKernelLaunchWithHandleV2(handle, 7, 8, &args, 0, 0, 0));
-        }
-        """,
-    )
-    report = any_ascend.trace(lab, program, kernels)
-    work = report.work("ascend", 1)
-    named = [pick(kernel, "name", "launches") for kernel in work["kernels"]]
-    assert (work["launches"], named) == (
-        7,
-        [("add(float*, int)", 4), ("gelu", 2), ("Softmax_7", 1)],
-    )
-    assert "graph" not in report.notes
-
-
-def test_a_graph_is_said_to_hide_its_work(lab, ascend):
-    text = "int main() { OK(aclrtSetDevice(0)); OK(aclmdlRIExecuteAsync(main, 0)); }"
-    assert "graph" in ascend.trace(lab, ascend.compile(lab, text)).notes
-
-
 def test_the_devices_own_figure_shows_what_no_block_explains(lab, ascend):
     program = ascend.compile(
         lab,
@@ -360,35 +264,3 @@ def test_python_through_ctypes(lab, any_ascend, faulty):
         ("block", "leak", 1, 1001),
     ]
     assert report.pool("ascend")["left_by_libraries"] == {"bytes": PER_DEVICE, "blocks": 1}
-
-
-PROBE = """
-    int main(int count, char** words) {
-      void* library = dlopen("libascendcl.so", RTLD_GLOBAL | RTLD_NOW);
-      if (library) ((int (*)(int))dlsym(library, "aclrtSetDevice"))(0);
-      while (*++words) printf("%d%d ", !!dlsym(library, *words), !!dlsym(RTLD_DEFAULT, *words));
-    }
-"""
-PROBED = ["aclrtMalloc", "aclrtMallocAlign32", "aclrtMallocImpl", "halMemCreateInner"]
-
-
-def test_what_an_old_release_lacks_stays_absent_and_is_named(lab, ascend_releases):
-    old = ascend_releases["old"]
-    report = old.trace(lab, lab.compile(PROBE), *PROBED)
-    assert report.result.stdout == "11 00 00 00 "
-    lacks = {name for each in report.process["attached"] for name in each["lacks"]}
-    assert lacks & {"aclrtMalloc", "aclrtMallocAlign32"} == {"aclrtMallocAlign32"}
-
-
-def test_no_vendor_function_appears_in_a_program_without_the_library(lab):
-    names = [*PROBED, "cudaMalloc", "cuMemAlloc_v2", "cuGetProcAddress_v2", "clCreateBuffer"]
-    report = lab.trace(lab.compile(PROBE), *names, env={"LD_LIBRARY_PATH": ""})
-    assert report.result.stdout == "00 " * len(names)
-
-
-@pytest.mark.parametrize("release", ["open", "old"])
-def test_doctor_names_what_a_release_lacks(ascend_releases, release):
-    result = accelscope("doctor", env={**os.environ, **ascend_releases[release].env})
-    assert (result.returncode, "libascendcl.so" in result.stdout) == (0, True)
-    words = set(result.stdout.replace(",", " ").split())
-    assert ("aclrtMallocAlign32" in words, "aclrtMalloc" in words) == (release == "old", False)

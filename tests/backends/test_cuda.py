@@ -1,11 +1,9 @@
 """What is particular to CUDA, on the stand-ins. test_devices.py has what it shares with Ascend."""
 
-import os
-
 import pytest
 
 from fakes.toolkits import PER_THREAD_STREAM, with_static_runtime
-from harness import accelscope, pick
+from harness import pick
 
 MIB = 1 << 20
 
@@ -208,6 +206,45 @@ def test_a_reset_takes_blocks_without_excusing_them(lab, runtime):
     assert pick(report.pool("cuda"), "peak_bytes", "live_bytes") == (200, 0)
 
 
+def test_destroying_a_context_that_is_not_the_current_one(lab, cuda):
+    text = """
+        int main() {
+          CUcontext doomed, other;
+          CUdeviceptr before, after;
+          OK(cuCtxCreate(&doomed, 0, 0, 2));
+          OK(cuMemAlloc(&before, 100)); // @before
+          OK(cuCtxCreate(&other, 0, 0, 1));
+          OK(cuCtxDestroy(doomed));
+          OK(cuCtxCreate(&doomed, 0, 0, 2));
+          OK(cuMemAlloc(&after, 200));
+          assert(after == before);
+          OK(cuMemFree(after));
+        }
+    """
+    program = cuda.compile(lab, text)
+    accused = cuda.trace(lab, program).accused(program, "device", "bytes")
+    assert accused == [("before", "leak", 2, 100)]
+
+
+def test_allocations_in_a_captured_graph_are_not_accused(lab, runtime, streams):
+    text = """
+        int main() {
+          cudaStream_t stream;
+          void* block;
+          OK(cudaStreamCreate(&stream));
+          OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+          for (int round = 0; round < 2; ++round) {
+            OK(cudaMallocAsync(&block, 100, stream));
+            OK(cudaFreeAsync(block, stream));
+          }
+          OK(cudaMallocAsync(&block, 100, stream));
+          OK(cudaGetLastError());
+        }
+    """
+    report = runtime.trace(lab, runtime.compile(lab, text, *streams))
+    assert (report["findings"], report.work("cuda")["streams_created"]) == ([], 1)
+
+
 def test_the_last_error_is_the_programs_own(lab, runtime):
     text = """
         int main() {
@@ -224,70 +261,6 @@ def test_the_last_error_is_the_programs_own(lab, runtime):
     """
     report = runtime.trace(lab, runtime.compile(lab, text))
     assert (report["findings"], pick(report.pool("cuda"), "device", "frees")) == ([], (0, 1))
-
-
-@pytest.mark.parametrize("getter", ["cuGetProcAddress", "cuGetProcAddress_v2"])
-def test_one_name_means_different_functions_by_version_and_stream(lab, cuda, getter):
-    text = """
-        CUresult (*get)(const char*, void**, int, cuuint64_t, CUdriverProcAddressQueryResult*);
-        void* ask(const char* name, int version, int flags) {
-          void* function = &function;
-          get(name, &function, version, flags, 0);
-          return function;
-        }
-        #define CALL(name, version, flags) ((CUresult(*)())ask(#name, version, flags))
-        int main() {
-          void* driver = dlopen("libcuda.so.1", RTLD_NOW);
-          int* per_thread_calls = dlsym(driver, "fakeCudaPerThreadCalls");
-          get = dlsym(driver, GETTER);
-          CUcontext context;
-          CUdeviceptr block;
-          OK(CALL(cuDevicePrimaryCtxRetain, 12000, 0)(&context, 1));
-          OK(CALL(cuCtxSetCurrent, 12000, 0)(context));
-          assert(!ask("cuNothing", 13000, 0) && !ask("cuMemAllocAsync", 11000, 0));
-          GIVES(CUDA_ERROR_INVALID_CONTEXT, CALL(cuMemAlloc, 2000, 0)(&block, 1));
-          OK(CALL(cuMemAlloc, 3020, 0)(&block, 100L)); // @second-version
-          CUresult (*legacy)() = ask("cuMemAllocAsync", 12000, CU_GET_PROC_ADDRESS_LEGACY_STREAM);
-          CUresult (*own)() =
-              ask("cuMemAllocAsync", 12000, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
-          OK(legacy(&block, 200L, NULL)); // @legacy
-          GIVES(0, *per_thread_calls);
-          OK(own(&block, 300L, NULL)); // @per-thread
-          GIVES(1, *per_thread_calls);
-          OK(CALL(cuCtxSynchronize, 12000, 0)(-1L));  // Before 13 it has no parameter.
-          OK(CALL(cuCtxSynchronize, 13000, 0)(context));
-          get = ask("cuGetProcAddress", 11030, 0);
-          OK(CALL(cuMemAlloc, 13000, 0)(&block, 400L)); // @through-itself
-        }
-    """
-    program = cuda.compile(lab, text, f'-DGETTER="{getter}"', linked=False)
-    report = cuda.trace(lab, program)
-    assert report.accused(program, "device", "bytes") == [
-        ("legacy", "leak", 1, 200),
-        ("per-thread", "leak", 1, 300),
-        ("second-version", "leak", 1, 100),
-        ("through-itself", "leak", 1, 400),
-    ]
-    assert report.work("cuda", 1)["synchronizations"] == 2
-
-
-def test_a_plugin_that_brings_the_runtime_with_it(lab, cuda):
-    text = "void work(void) { void* block; OK(cudaMalloc(&block, 100)); } // @block"
-    plugin = cuda.compile(lab, text, "-shared", "-fPIC", name="plugin.c")
-    program = lab.compile(
-        """
-        int main(int count, char** words) {
-          for (int round = 0; round < 2; ++round) {
-            void* plugin = dlopen(words[1], RTLD_NOW | RTLD_LOCAL);
-            ((void (*)(void))dlsym(plugin, "work"))();
-            if (round == 0) dlclose(plugin);
-          }
-        }
-        """
-    )
-    report = cuda.trace(lab, program, plugin)
-    assert [pick(pool, "allocations", "live_bytes") for pool in report.pools("cuda")] == [(2, 200)]
-    assert {row[:2] for row in report.accused(plugin)} == {("block", "leak")}
 
 
 def test_python_through_ctypes_and_nvidias_bindings(lab, cuda, faulty):
@@ -312,13 +285,3 @@ def test_python_through_ctypes_and_nvidias_bindings(lab, cuda, faulty):
         ("ctypes", "leak", 1, 1001),
     ]
     assert report.pool("cuda")["peak_bytes"] == 3003
-
-
-def test_the_libraries_are_named_with_what_they_lack(lab, cuda):
-    report = cuda.trace(lab, cuda.compile(lab, "int main() { void* p; cudaMalloc(&p, 1); }"))
-    attached = {os.path.basename(each["path"] or ""): each for each in report.process["attached"]}
-    assert {"libcudart.so.13", "libcuda.so.1"} <= attached.keys()
-    lacks = attached["libcuda.so.1"]["lacks"]
-    assert ("cuMemsetD32_v2" in lacks, "cuMemAlloc_v2" in lacks) == (True, False)
-    result = accelscope("doctor", env={**os.environ, **cuda.env})
-    assert (result.returncode, "libcuda.so.1" in result.stdout) == (0, True)

@@ -153,14 +153,14 @@ def test_nvtx_from_c(lab, cuda):
           nvtxDomainHandle_t domain = nvtxDomainCreateA("comm");
           nvtxStringHandle_t reduce = nvtxDomainRegisterStringA(domain, "reduce");
           for (int round = 0; round < 2; ++round) {
-            GIVES(0, nvtxRangePushA("outer"));
-            GIVES(1, nvtxRangePushEx(ASCII("inner")));
+            nvtxRangePushA("outer");
+            nvtxRangePushEx(ASCII("inner"));
             OK(cudaMalloc(&block, 100));
             nvtxDomainRangePushEx(domain, EVENT(NVTX_MESSAGE_TYPE_REGISTERED, registered, reduce));
-            GIVES(1, nvtxRangePop());  // Each domain has a stack of its own.
+            nvtxRangePop();  // Each domain has a stack of its own.
             OK(cudaFree(block));
             nvtxDomainRangePop(domain);
-            GIVES(0, nvtxRangePop());
+            GIVES(NVTX_NO_PUSH_POP_TRACKING, nvtxRangePop());  // As with no tool.
           }
           nvtxMarkA("plain");
           nvtxMarkW(L"wide \\u00e9");

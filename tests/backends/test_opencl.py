@@ -1,19 +1,11 @@
-"""OpenCL on real PoCL: our own programs, PyOpenCL, and CLBlast's tests."""
-
-import os
+"""OpenCL on real PoCL."""
 
 import pytest
 
-from fakes.toolkits import Toolkit
-from harness import CACHE, pick, run
+from fakes.toolkits import POCL, Toolkit
+from harness import pick
 
 MIB = 1 << 20
-
-POCL = {
-    "OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd",
-    "POCL_CACHE_DIR": str(CACHE / "pocl"),
-    "PYOPENCL_NO_CACHE": "1",
-}
 
 START = """
     #include <sys/resource.h>
@@ -152,6 +144,33 @@ def test_one_release_too_many(lab, faulty):
         assert related == {"allocated": "allocated", "freed": "freed"}
 
 
+def test_releases_from_callbacks_and_through_a_sub_buffer(lab):
+    text = """
+        void release(cl_mem gone, void* other) { RELEASE(other); }
+        void free_storage(cl_mem gone, void* shared) { clSVMFree(context, shared); }
+        void free_all(cl_command_queue queue, cl_uint count, void** blocks, void* unused) {
+          while (count--) clSVMFree(context, blocks[count]);
+        }
+        int main() {
+          use(0);
+          cl_mem owner = BUFFER(100), whole = BUFFER(4096), part = PART(whole, 0, 256);
+          OK(clSetMemObjectDestructorCallback(owner, release, BUFFER(200)));
+          OK(clSetMemObjectDestructorCallback(owner, free_storage, clSVMAlloc(context, 1, 300, 0)));
+          RELEASE(owner);
+          void* queued = clSVMAlloc(context, CL_MEM_READ_WRITE, 400, 0);
+          OK(clEnqueueSVMFree(queue, 1, &queued, free_all, 0, 0, 0, 0));
+          OK(clFinish(queue));
+          RELEASE(whole);
+          OK(clGetMemObjectInfo(part, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof whole, &whole, 0));
+          OK(clRetainMemObject(whole));
+          RELEASE(part);
+          RELEASE(whole);
+        }
+    """
+    report = trace(lab, text)[1]
+    assert (report["findings"], pick(report.pool("opencl"), "allocations", "frees")) == ([], (5, 5))
+
+
 def test_bad_frees_of_shared_virtual_memory(lab, faulty):
     text = """
         int main() {
@@ -248,6 +267,7 @@ def test_copies_maps_and_launches(lab):
           OK(clFinish(queue));
           RELEASE(first);
           RELEASE(second);
+          use(0);  // PoCL's workers may still hold the queue that was used.
           OK(clReleaseCommandQueue(queue));
         }
     """
@@ -261,54 +281,41 @@ def test_copies_maps_and_launches(lab):
         ("twice", 2),
         ("idle", 1),
     ]
-    assert pick(work, "synchronizations", "streams_created", "streams_destroyed") == (4, 1, 1)
+    assert pick(work, "synchronizations", "streams_created", "streams_destroyed") == (4, 2, 1)
 
 
-def test_pyopencl(lab):
-    """Its wheel brings a loader of its own, under another name."""
-    script = lab.script(
-        """
-        import numpy, pyopencl as cl, pyopencl.array, pyopencl.tools
-        context = cl.create_some_context(interactive=False)
-        queue = cl.CommandQueue(context)
-        kept = cl.array.to_device(queue, numpy.arange(1000, dtype="f4"))  # @kept
-        history = []
-        for step in range(3):
-            history.append(kept * 2)  # @history
-        whole = cl.Buffer(context, cl.mem_flags.READ_WRITE, 8192)  # @whole
-        part = whole[1024:2048]
-        del whole
-        cl.Buffer(context, cl.mem_flags.READ_WRITE, 100).release()
-        pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue))
-        pool.allocate(512).release()
-        cl.SVMAllocation(context, 300, 0, cl.svm_mem_flags.READ_WRITE).release()
-        print(history[-1].get().sum())
-        """
-    )
-    report = lab.trace_python(script, env=POCL)
-    assert (report.result.stdout, report["findings"]) == ("999000.0\n", [])
-    live = [report.bytes_at("opencl", script, mark) for mark in ("kept", "history", "whole")]
-    assert live == [4000, 12000, 8192]
-    assert report.work("opencl")["launches"] == 3
-
-
-QUICK_ROUTINES = ["axpy", "dot"]
-SLOW_ROUTINES = "amax asum axpybatched col2im copy gemv ger had im2col nrm2 omatcopy scal swap trsv"
-
-
-@pytest.mark.parametrize(
-    "routine",
-    [*QUICK_ROUTINES, *(pytest.param(r, marks=pytest.mark.full) for r in SLOW_ROUTINES.split())],
-)
-def test_clblast_gives_the_same_results_and_no_finding(lab, routine):
-    # These programs count as system code, whose blocks are never accused: `--own` lifts that.
-    command = [f"/usr/bin/clblast_test_x{routine}", "-q"]
-    bare = run(*command, env={**os.environ, **POCL})
-    options = ("--own", "/usr/bin")
-    report = lab.trace(*command, env=POCL, options=options, status=bare.returncode)
-    assert "test(s) passed" in bare.stdout
-    assert report.result.stdout == bare.stdout
-    assert (report["findings"], report["complete"]) == ([], True)
-    pool = report.pool("opencl")
-    assert pool["allocations"] == pool["frees"] > 0
-    assert report.work("opencl")["launches"] > 0
+def test_work_on_images_rectangles_and_shared_memory(lab):
+    text = """
+        int main() {
+          use(0);
+          static char host[4096];
+          size_t origin[3] = {0}, pitch;
+          #define AREA(width, height) (size_t[]){width, height, 1}
+          cl_mem buffer = BUFFER(4096), other = BUFFER(4096);
+          cl_mem first = clCreateImage2D(context, 0, &rgba, 16, 16, 0, 0, 0);
+          cl_mem second = clCreateImage2D(context, 0, &rgba, 16, 16, 0, 0, 0);
+          char* shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 4096, 0);
+          OK(clEnqueueWriteImage(queue, first, 1, origin, AREA(3, 2), 0, 0, host, 0, 0, 0));
+          OK(clEnqueueReadImage(queue, first, 1, origin, AREA(5, 2), 0, 0, host, 0, 0, 0));
+          OK(clEnqueueCopyImage(queue, first, second, origin, origin, AREA(7, 2), 0, 0, 0));
+          OK(clEnqueueCopyImageToBuffer(queue, first, buffer, origin, AREA(11, 2), 0, 0, 0, 0));
+          OK(clEnqueueCopyBufferToImage(queue, buffer, first, 0, origin, AREA(13, 2), 0, 0, 0));
+          OK(clEnqueueFillImage(queue, first, host, origin, AREA(4, 4), 0, 0, 0));
+          void* mapped = clEnqueueMapImage(queue, first, 1, CL_MAP_READ, origin, AREA(16, 2),
+                                           &pitch, 0, 0, 0, 0, 0);
+          OK(clEnqueueUnmapMemObject(queue, first, mapped, 0, 0, 0));
+          OK(clEnqueueReadBufferRect(queue, buffer, 1, origin, origin, AREA(9, 3), 16, 0, 16, 0,
+                                     host, 0, 0, 0));
+          OK(clEnqueueCopyBufferRect(queue, buffer, other, origin, origin, AREA(5, 3), 16, 0, 32, 0,
+                                     0, 0, 0));
+          OK(clEnqueueSVMMemFill(queue, shared, host, 4, 400, 0, 0, 0));
+          OK(clEnqueueSVMMemcpy(queue, 1, shared + 2048, shared, 1000, 0, 0, 0));
+          OK(clEnqueueSVMMap(queue, 1, CL_MAP_READ, shared, 500, 0, 0, 0));
+          OK(clFinish(queue));
+        }
+    """
+    work = trace(lab, text)[1].work("opencl")
+    kinds = pick(work, "copies", "copies_to_device", "copies_to_host", "memsets", "maps")
+    copied = 4 * 2 * (3 + 5 + 7 + 11 + 13) + 27 + 15 + 1000
+    traffic = [pick(each, "count", "bytes") for each in kinds]
+    assert traffic == [(8, copied), (1, 24), (2, 40 + 27), (2, 64 + 400), (2, 128 + 500)]

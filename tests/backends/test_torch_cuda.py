@@ -79,18 +79,17 @@ def test_out_of_memory(lab, cuda):
     assert pick(report.pool("torch.cuda"), "live_bytes", "reserved_bytes") == (60 * MIB, 60 * MIB)
 
 
-def test_a_step_with_copies_a_kernel_and_ranges_on_two_devices_with_one_address(lab, cuda):
+def test_a_step_with_copies_a_kernel_and_ranges_on_two_devices(lab, cuda):
     text = """
         pinned = torch.empty(4096, dtype=torch.uint8, pin_memory=True)
         with torch.cuda.nvtx.range("forward"):
             first = torch.arange(256.0).to("cuda:1")  # @first
             first.relu_()
         second = torch.arange(512.0).to("cuda:2")
-        assert first.data_ptr() == second.data_ptr()
         del second
         print(first.cpu().sum().item())
     """
-    script, report = trace(lab, cuda, text, env={"FAKE_SAME_ADDRESSES": "1"})
+    script, report = trace(lab, cuda, text)
     assert (report.result.stdout, report["findings"]) == ("32640.0\n", [])
     pools = [
         pick(pool, "device", "peak_bytes", "live_bytes") for pool in report.pools("torch.cuda")

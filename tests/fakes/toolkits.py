@@ -6,12 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness import check
+from harness import CACHE, check
 
 HERE = Path(__file__).parent
 SITE_PACKAGES = Path(sysconfig.get_path("purelib"))
 NVIDIA = SITE_PACKAGES / "nvidia/cu13"
 PER_THREAD_STREAM = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM"
+
+# OpenCL needs no stand-in, only the same driver on every machine.
+POCL = {
+    "OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd",
+    "POCL_CACHE_DIR": str(CACHE / "pocl"),
+    "PYOPENCL_NO_CACHE": "1",
+}
 
 OLD_ASCEND_LACKS = [
     "aclrtMallocAlign32",
@@ -40,9 +47,6 @@ class Toolkit:
 
     def trace(self, lab, *command, env=None, **keywords):
         return lab.trace(*command, env={**self.env, **(env or {})}, **keywords)
-
-    def run_bare(self, *command, env=None):
-        return check(*command, env={**os.environ, **self.env, **(env or {})})
 
 
 def compile_objects(directory, sources, *flags):

@@ -1,5 +1,6 @@
 // The `rt` calls of libruntime.so. Work is done at once, and kernels do nothing.
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <set>
@@ -26,6 +27,14 @@ std::mutex mutex;
 std::array<Device, fakes::device_count> devices;
 std::set<const void*> stubs;
 
+/// The driver's number for a device, where ASCEND_RT_VISIBLE_DEVICES is single digits and commas.
+int physical(int device) {
+  const char* visible = std::getenv("ASCEND_RT_VISIBLE_DEVICES");
+  if (visible == nullptr) return device;
+  const size_t at = 2 * static_cast<size_t>(device);
+  return at < std::strlen(visible) ? visible[at] - '0' : no_device;
+}
+
 int translate(int hal_result) {
   switch (hal_result) {
     case HAL_OK:
@@ -41,7 +50,7 @@ int translate(int hal_result) {
 
 int allocate(void** out, uint64_t size, uint32_t type, uint16_t module, int space = SPACE_DEVICE) {
   if (current == no_device) return RT_NO_CONTEXT;
-  uint64_t flag = HAL_FLAG(current, space, module);
+  uint64_t flag = HAL_FLAG(physical(current), space, module);
   if (space == SPACE_DEVICE) flag |= HAL_HBM;
   if ((type & RT_HUGE) != 0) flag |= HAL_HUGE;
   if ((type & RT_GIANT) != 0) flag |= HAL_HUGE | HAL_GIANT;
@@ -95,7 +104,7 @@ int launch(bool is_known, uint32_t blocks) {
 }  // namespace
 
 int rtSetDevice(int32_t device) {
-  if (const int result = fakeHalSelectDevice(device)) return translate(result);
+  if (const int result = fakeHalSelectDevice(physical(device))) return translate(result);
   current = device;
   return allocate_once(&devices[device].context, RT_BYTES_PER_DEVICE, RT_HUGE);
 }
@@ -107,14 +116,14 @@ int rtGetDevice(int32_t* device) {
 }
 
 int rtDeviceReset(int32_t device) {
-  if (const int result = fakeHalSelectDevice(device)) return translate(result);
+  if (const int result = fakeHalSelectDevice(physical(device))) return translate(result);
   const std::lock_guard lock(mutex);
   for (void* block : {devices[device].context, devices[device].launch_buffer}) {
     if (block != nullptr) halMemFree(block);
   }
   devices[device] = {};
   if (current == device) current = no_device;
-  fakeHalSelectDevice(current);
+  fakeHalSelectDevice(physical(current));
   return RT_OK;
 }
 

@@ -15,6 +15,7 @@ struct CUctx_st {
 
 struct CUstream_st {
   CUcontext context = nullptr;
+  bool is_capturing = false;
 };
 
 /// A CUkernel is one too, since the launch calls take either.
@@ -40,7 +41,12 @@ bool publish(std::initializer_list<Entry> entries, bool per_thread = false);
   fakes::Entry { #name, since, reinterpret_cast<void*>(name) }
 
 extern thread_local CUcontext current_context;
-CUcontext context_of(CUstream stream);
+inline bool is_default(CUstream stream) {
+  return address_of(stream) <= address_of(CU_STREAM_PER_THREAD);
+}
+inline CUcontext context_of(CUstream stream) {
+  return is_default(stream) ? current_context : stream->context;
+}
 
 inline DeviceMemory& memory() { return DeviceMemory::instance(); }
 inline CUresult result_of(bool valid) { return valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; }

@@ -33,11 +33,6 @@ CUresult name_of(CUfunction function, bool is_kernel, const char** out) {
 
 }  // namespace
 
-CUcontext fakes::context_of(CUstream stream) {
-  const bool is_default = address_of(stream) <= address_of(CU_STREAM_PER_THREAD);
-  return is_default ? current_context : stream->context;
-}
-
 CUresult cuInit(unsigned flags) { return result_of(flags == 0); }
 
 CUresult cuDriverGetVersion(int* version) {

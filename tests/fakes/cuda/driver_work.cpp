@@ -34,6 +34,11 @@ CUresult fill(CUdeviceptr to, Value value, size_t count) {
   return CUDA_SUCCESS;
 }
 
+bool is_capturing(CUstream stream) { return !fakes::is_default(stream) && stream->is_capturing; }
+
+/// A captured allocation only gets its address. The memory would come when the graph runs.
+constexpr CUdeviceptr graph_address = 0xa00'0000'0000;
+
 CUresult launch(CUfunction function, unsigned blocks) {
   return enter(function != nullptr && blocks != 0);
 }
@@ -42,7 +47,9 @@ CUresult launch(CUfunction function, unsigned blocks) {
 
 CUresult cuMemAllocAsync(CUdeviceptr* out, size_t size, CUstream stream) {
   if (const CUresult result = enter(true)) return result;
-  return fakes::allocate(out, size, fakes::context_of(stream));
+  if (!is_capturing(stream)) return fakes::allocate(out, size, fakes::context_of(stream));
+  *out = graph_address;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr* out, size_t size, CUmemoryPool pool,
@@ -54,7 +61,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr* out, size_t size, CUmemoryPool poo
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream /*stream*/) {
   if (const CUresult result = enter(true)) return result;
-  return fakes::free_on_device(address);
+  return address == graph_address ? CUDA_SUCCESS : fakes::free_on_device(address);
 }
 
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) { return copy(to, from, size); }
@@ -131,26 +138,33 @@ CUresult cuStreamGetDevice(CUstream stream, CUdevice* device) {
   return cuCtxGetDevice_v2(device, fakes::context_of(stream));
 }
 
-CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status) {
-  *status = CU_STREAM_CAPTURE_STATUS_NONE;
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
+  if (fakes::is_default(stream)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  stream->is_capturing = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  *status = is_capturing(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
   return CUDA_SUCCESS;
 }
 
 namespace {
 const bool are_published = fakes::publish(
     {
-        ENTRY(cuMemAllocAsync, 11020),    ENTRY(cuMemAllocFromPoolAsync, 11020),
-        ENTRY(cuMemFreeAsync, 11020),     ENTRY(cuMemcpy, 4000),
-        ENTRY(cuMemcpyDtoD, 3020),        ENTRY(cuMemcpyHtoD, 3020),
-        ENTRY(cuMemcpyDtoH, 3020),        ENTRY(cuMemcpyAsync, 4000),
-        ENTRY(cuMemcpyDtoDAsync, 3020),   ENTRY(cuMemcpyHtoDAsync, 3020),
-        ENTRY(cuMemcpyDtoHAsync, 3020),   ENTRY(cuMemcpy2D, 3020),
-        ENTRY(cuMemsetD8, 3020),          ENTRY(cuMemsetD16, 3020),
-        ENTRY(cuMemsetD8Async, 3020),     ENTRY(cuMemsetD32Async, 3020),
-        ENTRY(cuLaunchKernel, 4000),      ENTRY(cuLaunchCooperativeKernel, 9000),
-        ENTRY(cuLaunchKernelEx, 11060),   ENTRY(cuGraphLaunch, 10000),
-        ENTRY(cuStreamSynchronize, 2000), ENTRY(cuStreamGetCtx, 9020),
-        ENTRY(cuStreamGetDevice, 12080),  ENTRY(cuStreamIsCapturing, 10000),
+        ENTRY(cuMemAllocAsync, 11020),     ENTRY(cuMemAllocFromPoolAsync, 11020),
+        ENTRY(cuMemFreeAsync, 11020),      ENTRY(cuMemcpy, 4000),
+        ENTRY(cuMemcpyDtoD, 3020),         ENTRY(cuMemcpyHtoD, 3020),
+        ENTRY(cuMemcpyDtoH, 3020),         ENTRY(cuMemcpyAsync, 4000),
+        ENTRY(cuMemcpyDtoDAsync, 3020),    ENTRY(cuMemcpyHtoDAsync, 3020),
+        ENTRY(cuMemcpyDtoHAsync, 3020),    ENTRY(cuMemcpy2D, 3020),
+        ENTRY(cuMemsetD8, 3020),           ENTRY(cuMemsetD16, 3020),
+        ENTRY(cuMemsetD8Async, 3020),      ENTRY(cuMemsetD32Async, 3020),
+        ENTRY(cuLaunchKernel, 4000),       ENTRY(cuLaunchCooperativeKernel, 9000),
+        ENTRY(cuLaunchKernelEx, 11060),    ENTRY(cuGraphLaunch, 10000),
+        ENTRY(cuStreamSynchronize, 2000),  ENTRY(cuStreamGetCtx, 9020),
+        ENTRY(cuStreamGetDevice, 12080),   ENTRY(cuStreamBeginCapture, 10010),
+        ENTRY(cuStreamIsCapturing, 10000),
     },
     per_thread);
 }

@@ -10,6 +10,7 @@
 namespace {
 
 thread_local cudaError_t last_error = cudaSuccess;
+thread_local cudaLaunchConfig_t configuration;
 std::mutex mutex;
 
 struct Kernel {
@@ -140,14 +141,6 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, i
 }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return FORWARD(cuStreamDestroy, stream); }
 
-cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status) {
-  return give(status, cudaStreamCaptureStatusNone);
-}
-cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
-                                     unsigned long long*, cudaGraph_t*, const cudaGraphNode_t**,
-                                     const cudaGraphEdgeData**, size_t*) {
-  return cudaStreamIsCapturing(stream, status);
-}
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* /*mode*/) {
   return cudaSuccess;
 }
@@ -165,6 +158,19 @@ void __cudaRegisterFunction(void** /*binary*/, const char* host_function, char* 
                             const char* name, int, uint3*, uint3*, dim3*, dim3*, int*) {
   const std::lock_guard lock(mutex);
   kernels()[host_function] = {name};
+}
+
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
+  configuration = {grid, block, shared, stream, nullptr, 0};
+  return 0;
+}
+
+cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared,
+                                       cudaStream_t* stream) {
+  *grid = configuration.gridDim;
+  *block = configuration.blockDim;
+  *shared = configuration.dynamicSmemBytes;
+  return give(stream, configuration.stream);
 }
 
 cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* host_function) {
