@@ -61,6 +61,16 @@ bool is_captured(const Call& call, Word stream) {
   return ask != nullptr && ask(stream, &state) == 0 && state != 0;
 }
 
+/// A stream or a memory pool may belong to another device than the current one.
+PoolId pool_of(const Call& call, Address block) {
+  constexpr int device_ordinal = 9;
+  auto* ask = call.sibling<Status(std::int32_t*, int, Address)>("cuPointerGetAttribute");
+  std::int32_t device = -1;
+  const bool known =
+      block != 0 && ask != nullptr && ask(&device, device_ordinal, block) == 0 && device >= 0;
+  return known ? pool_on(device) : current_pool(call);
+}
+
 Word bytes_of(ArrayShape shape) {
   constexpr unsigned layered_or_cube = 0x1U | 0x4U;
   Word bytes = 0;
@@ -107,7 +117,7 @@ void allocate_in_stream(Call& call, const Word* out, Word bytes, Word stream) {
   if (!device::allocates(call)) return;
   // In a capture the call only adds a node, and it is each replay that allocates.
   const Address address = call.succeeds() && is_captured(call, stream) ? 0 : output(call, out);
-  device::add_block(call, {address, bytes, current_pool(call), {.space = "stream-ordered"}});
+  device::add_block(call, {address, bytes, pool_of(call, address), {.space = "stream-ordered"}});
 }
 
 void allocate_pinned(Call& call, const Word* out, Word bytes) {

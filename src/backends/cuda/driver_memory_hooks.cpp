@@ -52,6 +52,16 @@ void create_physical(Call& call, const Word* out, Word bytes, const Properties* 
   device::add_block(call, {handle(output(call, out)), bytes, pool, {.space = "virtual"}});
 }
 
+/// It need not be the current context, and cannot be asked afterwards.
+void destroy_context(Call& call, Word context) {
+  auto* push = call.sibling<Status(Word)>("cuCtxPushCurrent_v2");
+  auto* pop = call.sibling<Status(Word*)>("cuCtxPopCurrent_v2");
+  const bool pushed = push != nullptr && pop != nullptr && push(context) == 0;
+  const PoolId pool = current_pool(call);
+  if (pushed) pop(&context);
+  reset(call, pool);
+}
+
 }  // namespace
 
 ACCELSCOPE_HOOK(driver, Status, cuMemAlloc_v2, (Word* out, Word bytes), (out, bytes),
@@ -119,7 +129,7 @@ ACCELSCOPE_HOOK(driver, Status, cuMemUnmap, (Word at, Word bytes), (at, bytes),
                 device::detach(call, at, bytes))
 
 ACCELSCOPE_HOOK(driver, Status, cuCtxDestroy_v2, (Word context), (context),
-                reset(call, current_pool(call)))
+                destroy_context(call, context))
 ACCELSCOPE_HOOK(driver, Status, cuDevicePrimaryCtxReset_v2, (std::int32_t ordinal), (ordinal),
                 reset(call, pool_on(ordinal)))
 ACCELSCOPE_HOOK(driver, Status, cuDevicePrimaryCtxRelease_v2, (std::int32_t ordinal), (ordinal),

@@ -18,10 +18,22 @@ void create_queue(Call& call) {
     device::write_work(queue_of(call, call.result()), EventKind::stream_begin);
 }
 
-/// Commands that are still queued hold references too, so such a queue's end goes unseen.
+/// The driver's count of references includes its own, so the program's are counted here: a queue
+/// has one entry for each retain that no release has matched.
+constinit std::array<std::atomic<Word>, 4096> retained{};
+
+bool exchange_entry(Word queue, Word from, Word to) {
+  const std::size_t home = queue * 0x9e37'79b9'7f4a'7c15U >> 52U;
+  for (std::size_t step = 0; step < retained.size(); ++step) {
+    std::atomic<Word>& entry = retained[(home + step) % retained.size()];
+    if (Word found = entry.load(); found == from && entry.compare_exchange_strong(found, to))
+      return true;
+  }
+  return false;
+}
+
 void release_queue(Call& call, Word queue) {
-  constexpr unsigned reference_count = 0x1092;
-  if (queue == 0 || ask(call, "clGetCommandQueueInfo", queue, reference_count) != 1) return;
+  if (queue == 0 || exchange_entry(queue, queue, 0)) return;
   const device::Queue known = queue_of(call, queue);
   if (call.takes_effect()) device::write_work(known, EventKind::stream_end);
 }
@@ -67,6 +79,8 @@ ACCELSCOPE_HOOK(loader, void*, clCreateCommandQueue,
 ACCELSCOPE_HOOK(loader, void*, clCreateCommandQueueWithProperties,
                 (Word context, Word unit, Word properties, StatusOut status),
                 (context, unit, properties, status), create_queue(call))
+ACCELSCOPE_HOOK(loader, Status, clRetainCommandQueue, (Word queue), (queue),
+                if (call.succeeds()) exchange_entry(queue, 0, queue))
 ACCELSCOPE_HOOK(loader, Status, clReleaseCommandQueue, (Word queue), (queue),
                 release_queue(call, queue))
 ACCELSCOPE_HOOK(loader, Status, clFinish, (Word queue), (queue),
