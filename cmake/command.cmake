@@ -9,12 +9,13 @@ if(ACCELSCOPE_SANITIZE)
 endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS
-  src/base/*.cpp src/trace/*.cpp src/symbols/*.cpp src/memory/*.cpp src/report/*.cpp src/cli/*.cpp)
+  src/base/*.cpp src/trace/*.cpp src/symbols/*.cpp src/memory/*.cpp
+  src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/cli/*.cpp)
 list(REMOVE_ITEM core_sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
 add_library(accelscope_core STATIC ${core_sources})
 target_link_libraries(accelscope_core
   PUBLIC accelscope_options accelscope_checked
-  PRIVATE ${command_libraries} ${CMAKE_DL_LIBS})
+  PRIVATE ${command_libraries} ${CMAKE_DL_LIBS} Threads::Threads)
 
 add_executable(accelscope_command src/cli/main.cpp)
 target_link_libraries(accelscope_command PRIVATE accelscope_core)

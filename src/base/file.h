@@ -60,6 +60,9 @@ class PendingFile {
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile();
 
+  /// For a library that opens the file itself.
+  [[nodiscard]] const Path& draft_path() const { return file_.path(); }
+
   Result<> write(std::string_view bytes);
   Result<> commit();
 

@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "cli/census.h"
+#include "cli/replay.h"
 #include "cli/terminal.h"
 #include "memory/reachability.h"
-#include "memory/summarize.h"
 #include "symbols/symbolizer.h"
 #include "trace/control_file.h"
 #include "trace/packed_reader.h"
@@ -42,10 +42,12 @@ std::vector<Event> find_unreachable(trace::RawReader& reader, const memory::Ledg
 class Analysis {
  public:
   Analysis(const trace::Directory& directory, report::TraceSummary& summary,
-           const std::vector<std::string>& own_paths, bool may_pack, std::uint64_t total_bytes)
+           const std::vector<std::string>& own_paths, formats::Exporter* exporter, bool may_pack,
+           std::uint64_t total_bytes)
       : directory_(directory),
         summary_(summary),
         own_paths_(own_paths),
+        exporter_(exporter),
         may_pack_(may_pack),
         control_(trace::ControlFile::read(directory.path())),
         symbolizer_(own_paths),
@@ -70,12 +72,12 @@ class Analysis {
       summary_.losses.push_back((exists ? reader.error() : raw_error).message);
       return exists;
     }
-    memory::Ledger ledger((*reader)->info);
+    Replay replay(**reader, summary_.session.start_unix_ns, exporter_);
     for (auto events = (*reader)->next(); !events.empty(); events = (*reader)->next()) {
-      ledger.apply(events);
+      replay.apply(events);
       progress_.show("reading the trace", done_bytes_ + (*reader)->bytes_read());
     }
-    conclude(**reader, ledger);
+    replay.conclude(summary_, own_paths_);
     return true;
   }
 
@@ -91,20 +93,20 @@ class Analysis {
       writer.emplace(directory_.packed_path(image), reader.info, reader.catalog);
     }
 
-    memory::Ledger ledger(reader.info);
+    Replay replay(reader, start, exporter_);
     const auto consume = [&](std::span<const Event> events) {
-      ledger.apply(events);
+      replay.apply(events);
       if (writer) writer->add(events);
     };
     for (auto events = reader.next(); !events.empty(); events = reader.next()) {
       consume(events);
       if (events.back().kind == trace::EventKind::heap_scan) {
-        consume(find_unreachable(reader, ledger, events.back().time));
+        consume(find_unreachable(reader, replay.ledger(), events.back().time));
       }
       progress_.show(writer ? "compressing the trace" : "reading the trace",
                      done_bytes_ + reader.bytes_read());
     }
-    conclude(reader, ledger);
+    replay.conclude(summary_, own_paths_);
 
     // A damaged file is left as it is, with whatever someone may still get out of it.
     if (!writer || reader.is_damaged()) return false;
@@ -120,18 +122,10 @@ class Analysis {
     return true;
   }
 
-  void conclude(const trace::ProcessReader& reader, memory::Ledger& ledger) {
-    ledger.finish();
-    summary_.processes.push_back(
-        memory::summarize(ledger, reader.info, symbols::Origins(reader.catalog, own_paths_)));
-    for (const std::string& loss : reader.losses) {
-      summary_.losses.push_back(fmt::format("{}: {}", report::label(reader.info), loss));
-    }
-  }
-
   const trace::Directory& directory_;
   report::TraceSummary& summary_;
   const std::vector<std::string>& own_paths_;
+  formats::Exporter* exporter_;
   bool may_pack_;
   Result<trace::ControlBlock> control_;
   symbols::Symbolizer symbolizer_;
@@ -150,7 +144,8 @@ void note_unopened(const trace::Directory& directory, report::TraceSummary& summ
 }  // namespace
 
 Result<report::TraceSummary> analyse(trace::Directory& directory,
-                                     std::vector<std::string> own_paths) {
+                                     std::vector<std::string> own_paths,
+                                     formats::Exporter* exporter) {
   const bool claimed = directory.claim();
   const bool may_pack = claimed && access(directory.path().c_str(), W_OK) == 0;
   if (may_pack) directory.remove_drafts();
@@ -173,7 +168,7 @@ Result<report::TraceSummary> analyse(trace::Directory& directory,
 
   std::uint64_t total_bytes = 0;
   for (const std::string& image : images) total_bytes += image_bytes(directory, image);
-  Analysis analysis(directory, summary, own_paths, may_pack, total_bytes);
+  Analysis analysis(directory, summary, own_paths, exporter, may_pack, total_bytes);
   for (const std::string& image : images) {
     if (analysis.add(image)) packed.insert(image);
   }

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "cli/analyse.h"
+#include "cli/input.h"
 #include "cli/terminal.h"
 #include "report/json.h"
 #include "trace/chunk_file.h"
@@ -72,6 +73,39 @@ Result<> check_output(const Path& file, const Path& trace_directory) {
   return fail("cannot write {}: {}", file.string(), describe_errno(errno));
 }
 
+/// Leaves out those that were named before.
+std::vector<std::string> distinct(const std::vector<std::string>& inputs) {
+  std::vector<std::string> kept;
+  std::set<Path> seen;
+  for (const std::string& input : inputs) {
+    std::error_code error;
+    if (seen.insert(std::filesystem::canonical(input, error)).second || error)
+      kept.push_back(input);
+  }
+  return kept;
+}
+
+Error input_as_output(const Path& output) {
+  return {output.string() + " is an input, which is never overwritten"};
+}
+
+/// The file that an export replaces in one step, which is where a link leads.
+Result<Path> export_target(const Path& output) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if (fs::is_directory(output, error) || !output.has_filename()) {
+    return fail("cannot write {}: it is a directory; name a file in it", output.string());
+  }
+  if (output == "-" || (fs::exists(output, error) && !fs::is_regular_file(output, error))) {
+    return fail("cannot write {}: an export needs a regular file", output.string());
+  }
+  if (trace::is_trace_file(output)) {
+    return fail("{} is part of a trace, which is never overwritten", output.string());
+  }
+  const Path target = fs::canonical(output, error);
+  return error ? output : target;
+}
+
 Path default_directory() {
   const std::time_t now = std::time(nullptr);
   std::array<char, 32> stamp{};
@@ -117,14 +151,11 @@ int report_command(const std::vector<std::string>& inputs, const ReportOptions& 
   ignore_write_signals();
   report::Report report;
   std::vector<Error> unreadable;
-  std::set<Path> seen;
-  for (const std::string& input : inputs) {
-    std::error_code error;
-    if (!seen.insert(std::filesystem::weakly_canonical(Path(input) / "session", error)).second &&
-        !error)
-      continue;
-    auto summary = trace::Directory::open(input).and_then(
-        [&](trace::Directory directory) { return analyse(directory, options.own_paths); });
+  for (const std::string& input : distinct(inputs)) {
+    auto opened = Input::open(input);
+    if (opened && opened->includes(options.json)) return refuse(input_as_output(options.json));
+    auto summary =
+        opened.and_then([&](Input& each) { return each.read(options.own_paths, nullptr); });
     if (!summary) unreadable.push_back(summary.error());
     report.traces.push_back(
         summary ? std::move(*summary)
@@ -134,6 +165,30 @@ int report_command(const std::vector<std::string>& inputs, const ReportOptions& 
       unreadable.size() < report.traces.size() ? publish(report, options, stdout) : 0;
   for (const Error& error : unreadable) say(error.message);
   return unreadable.empty() ? status : exit_usage;
+}
+
+int export_command(const std::vector<std::string>& inputs, const formats::ExportFormat& format,
+                   const Path& output) {
+  ignore_write_signals();
+  std::vector<Input> opened;
+  for (const std::string& path : distinct(inputs)) {
+    auto input = Input::open(path);
+    if (!input) return refuse(input.error());
+    if (input->includes(output)) return refuse(input_as_output(output));
+    opened.push_back(std::move(*input));
+  }
+  const auto exporter = export_target(output).and_then(format.open);
+  if (!exporter) return refuse(exporter.error());
+  report::Report report;
+  for (Input& input : opened) {
+    auto summary = input.read({}, exporter->get());
+    if (!summary) return refuse(summary.error());
+    report.traces.push_back(std::move(*summary));
+  }
+  if (const auto written = (*exporter)->commit(); !written) return refuse(written.error());
+  for (const std::string& note : report.notes()) say("note: " + note);
+  for (const std::string& note : (*exporter)->notes) say("note: " + note);
+  return 0;
 }
 
 int ctl_command(const Path& directory, bool start) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/supervisor.h"
+#include "formats/exporter.h"
 
 namespace accelscope::cli {
 
@@ -21,6 +22,8 @@ struct ReportOptions {
 
 int run_command(RecordOptions recording, const ReportOptions& options);
 int report_command(const std::vector<std::string>& inputs, const ReportOptions& options);
+int export_command(const std::vector<std::string>& inputs, const formats::ExportFormat& format,
+                   const Path& output);
 int ctl_command(const Path& directory, bool start);
 
 /// `python` may be empty, to try those on PATH.

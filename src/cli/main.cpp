@@ -31,7 +31,15 @@ constexpr const char* report_examples = R"(Examples:
   accelscope report trace
   accelscope report trace --all | less
   accelscope report trace --own .venv/lib/python3.12/site-packages/mypackage
-  accelscope report trace --json - | jq '.pools[].peak_bytes')";
+  accelscope report trace --json - | jq '.pools[].peak_bytes'
+  accelscope report memscopeDumpResults)";
+
+constexpr const char* export_examples = R"(Examples:
+  accelscope export trace --to memscope-db -o memscope_dump_1.db
+  accelscope export memscopeDumpResults --to memscope-csv -o all.csv)";
+
+constexpr const char* input_help =
+    "Trace directories, or msMemScope's dumps and result directories";
 
 constexpr const char* ctl_examples = R"(Examples:
   accelscope run --paused -o trace -- python serve.py &
@@ -136,9 +144,25 @@ int dispatch(int argc, char** argv) {
 
   std::vector<std::string> inputs;
   CLI::App& report = *app.add_subcommand("report", "Report on traces, finished or not");
-  report.add_option("INPUT", inputs, "Trace directories")->type_name("")->required();
+  report.add_option("INPUT", inputs, input_help)->type_name("")->required();
   add_report_options(report, reporting);
   report.footer(report_examples);
+
+  std::map<std::string, const formats::ExportFormat*> formats_by_name;
+  for (const formats::ExportFormat& each : formats::export_formats()) {
+    formats_by_name.emplace(each.name, &each);
+  }
+  const formats::ExportFormat* format = nullptr;
+  std::string output;
+  CLI::App& exporting = *app.add_subcommand("export", "Write traces in another tool's format");
+  exporting.add_option("INPUT", inputs, input_help)->type_name("")->required();
+  const auto name_in = [](const auto& entry) { return entry.first; };
+  add_choice(exporting, "--to", format, formats_by_name,
+             "One of " + CLI::detail::join(formats_by_name, name_in, ", "))
+      ->type_name("FORMAT")
+      ->required();
+  exporting.add_option("-o,--output", output, "The file to write")->type_name("PATH")->required();
+  exporting.footer(export_examples);
 
   std::string directory;
   std::string action;
@@ -181,6 +205,7 @@ int dispatch(int argc, char** argv) {
     return run_command(recording, reporting);
   }
   if (report) return report_command(inputs, reporting);
+  if (exporting) return export_command(inputs, *format, output);
   if (ctl) return ctl_command(directory, action == "start");
   if (doctor) return doctor_command(python, program);
   print(stderr, app.help());

@@ -28,20 +28,6 @@ bool is_users_block(StackId stack, std::string_view interpreter, const Origins& 
          (interpreter.empty() || caller != interpreter);
 }
 
-/// Whether the user's code called the device's API itself. Wrappers from a vendor's headers, and a
-/// runtime that is linked statically, lie in the same file as the user's frame.
-bool is_allocated_directly(StackId stack, const Origins& origins) {
-  const Origins::Outline& outline = origins.outline(stack);
-  if (outline.own == FrameId::none) return false;
-  const trace::Catalog& catalog = origins.catalog();
-  const trace::FrameRow& caller = catalog.frame(outline.innermost);
-  if (!caller.library || caller.module == catalog.frame(outline.own).module) {
-    return caller.kind == FrameKind::native;
-  }
-  return catalog.frame(outline.library).kind != FrameKind::python &&
-         symbols::is_thin_binding(catalog.modules[caller.module].path);
-}
-
 /// Another tool's stacks do not show who made the call, so the block's owner has to tell.
 bool is_applications(StackId stack, const Origins& origins) {
   const std::string owner = origins.label(stack).owner;
@@ -113,6 +99,20 @@ Leaks find_never_freed(const Pool& pool, const trace::ProcessInfo& process,
 }
 
 }  // namespace
+
+/// Wrappers from a vendor's headers, and a runtime that is linked statically, lie in the same file
+/// as the user's frame.
+bool is_allocated_directly(StackId stack, const Origins& origins) {
+  const Origins::Outline& outline = origins.outline(stack);
+  if (outline.own == FrameId::none) return false;
+  const trace::Catalog& catalog = origins.catalog();
+  const trace::FrameRow& caller = catalog.frame(outline.innermost);
+  if (!caller.library || caller.module == catalog.frame(outline.own).module) {
+    return caller.kind == FrameKind::native;
+  }
+  return catalog.frame(outline.library).kind != FrameKind::python &&
+         symbols::is_thin_binding(catalog.modules[caller.module].path);
+}
 
 std::optional<Leaks> find_leaks(const Pool& pool, const Ledger& ledger,
                                 const trace::ProcessInfo& process, const Origins& origins) {

@@ -18,4 +18,7 @@ struct Leaks {
 std::optional<Leaks> find_leaks(const Pool& pool, const Ledger& ledger,
                                 const trace::ProcessInfo& process, const symbols::Origins& origins);
 
+/// Whether the user's code called the device's API itself.
+bool is_allocated_directly(StackId stack, const symbols::Origins& origins);
+
 }  // namespace accelscope::memory

@@ -1,0 +1,212 @@
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include <cctype>
+#include <charconv>
+#include <vector>
+
+#include "formats/memscope/table.h"
+
+namespace accelscope::formats::memscope {
+namespace {
+
+using Database = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
+using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+/// A connection that could not be opened fails its first statement, with the reason.
+Database connect(const Path& path, std::string_view options, int flags) {
+  std::error_code error;
+  std::string uri = "file://";
+  for (const unsigned char byte : std::filesystem::absolute(path, error).string()) {
+    const bool plain = std::isalnum(byte) != 0 || byte == '/';
+    uri += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02x}", byte);
+  }
+  sqlite3* database = nullptr;
+  sqlite3_open_v2(uri.append(options).c_str(), &database,
+                  flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
+  return {database, sqlite3_close};
+}
+
+Statement prepare(const Database& database, const std::string& sql) {
+  sqlite3_stmt* statement = nullptr;
+  sqlite3_prepare_v2(database.get(), sql.c_str(), -1, &statement, nullptr);
+  return {statement, sqlite3_finalize};
+}
+
+/// msMemScope stores these with the quotes that they would have in a CSV file.
+bool has_literal_quotes(const Row& row, std::size_t index) {
+  if (index == column::name) return row[column::event] == "MSTX";
+  return index >= column::python_stack && !row[index].empty();
+}
+
+class DatabaseReader final : public TableReader {
+ public:
+  DatabaseReader(Database database, Statement rows, const Layout& layout)
+      : database_(std::move(database)), rows_(std::move(rows)), layout_(layout) {}
+
+  Result<bool> next(Row& row) override {
+    const int status = sqlite3_step(rows_.get());
+    if (status == SQLITE_DONE) return false;
+    ++row_number;
+    if (status != SQLITE_ROW) return fail("{}", sqlite3_errmsg(database_.get()));
+    for (std::size_t index = 0; index < column::count; ++index) {
+      std::string_view& text = row[index] = cell(index);
+      bytes_read += text.size();
+      if (text.size() >= 2 && text.front() == '"' && text.back() == '"' &&
+          has_literal_quotes(row, index)) {
+        text = text.substr(1, text.size() - 2);
+      }
+    }
+    return true;
+  }
+
+ private:
+  std::string_view cell(std::size_t index) {
+    const std::size_t position = layout_.positions[index];
+    if (position == Layout::absent) return {};
+    sqlite3_value* value = sqlite3_column_value(rows_.get(), static_cast<int>(position));
+    // SQLite's own conversion to text is several times slower.
+    if (sqlite3_value_type(value) == SQLITE_INTEGER) {
+      auto& digits = digits_[index];
+      return {digits.begin(),
+              std::to_chars(digits.begin(), digits.end(), sqlite3_value_int64(value)).ptr};
+    }
+    const auto* text = reinterpret_cast<const char*>(sqlite3_value_text(value));
+    return {text, static_cast<std::size_t>(sqlite3_value_bytes(value))};
+  }
+
+  Database database_;
+  Statement rows_;
+  Layout layout_;
+  std::array<std::array<char, 20>, column::count> digits_{};
+};
+
+std::string attributes_as_json(std::string_view attributes) {
+  if (attributes.empty()) return "{}";
+  std::string json;
+  for (const char letter : attributes) {
+    if (letter == ':' || letter == ',' || letter == '}') json += '"';
+    json += letter;
+    if (letter == ':' || letter == ',' || letter == '{') json += '"';
+  }
+  return json;
+}
+
+class DatabaseWriter final : public TableWriter {
+ public:
+  DatabaseWriter(PendingFile file, Path target)
+      : file_(std::move(file)),
+        target_(std::move(target)),
+        database_(connect(file_.draft_path(), "", SQLITE_OPEN_READWRITE)) {}
+
+  Result<> create_table() {
+    std::string columns;
+    std::string places;
+    for (std::size_t index = 0; index < column::count; ++index) {
+      const bool integer = index == column::id || index == column::time ||
+                           index == column::process || index == column::thread;
+      const char* comma = index == 0 ? "" : ", ";
+      columns +=
+          fmt::format("{}\"{}\" {}", comma, column_names[index], integer ? "INTEGER" : "TEXT");
+      places += fmt::format("{}?", comma);
+    }
+    // The draft is thrown away after any failure, so it needs no journal.
+    return execute(
+               "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; "
+               "CREATE TABLE memscope_dump (" +
+               columns + ")")
+        .and_then([&] {
+          insert_ = prepare(database_, "INSERT INTO memscope_dump VALUES (" + places + ")");
+          return check(insert_ != nullptr);
+        });
+  }
+
+  Result<> add(const Row& row) override {
+    for (std::size_t index = 0; index < column::count; ++index) {
+      std::string& text = cells_[index];
+      if (index == column::attributes) {
+        text = attributes_as_json(row[index]);
+      } else if (has_literal_quotes(row, index)) {
+        text.assign(1, '"').append(row[index]).push_back('"');
+      } else {
+        text = row[index];
+      }
+      sqlite3_bind_text64(insert_.get(), static_cast<int>(index + 1), text.data(), text.size(),
+                          SQLITE_STATIC, SQLITE_UTF8);
+    }
+    Result<> inserted = check(sqlite3_step(insert_.get()) == SQLITE_DONE);
+    sqlite3_reset(insert_.get());
+    return inserted;
+  }
+
+  Result<> commit() override {
+    if (auto done = execute("COMMIT"); !done) return done;
+    insert_.reset();
+    database_.reset();
+    if (auto done = file_.commit(); !done) return done;
+    // SQLite would play the journals of the file that was replaced into this one.
+    for (const char* suffix : {"-wal", "-shm", "-journal"}) {
+      unlink((target_.string() + suffix).c_str());
+    }
+    return {};
+  }
+
+ private:
+  Result<> execute(const std::string& sql) {
+    return check(sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr) ==
+                 SQLITE_OK);
+  }
+
+  [[nodiscard]] Result<> check(bool succeeded) const {
+    if (succeeded) return {};
+    return fail("cannot write {}: {}", target_.string(), sqlite3_errmsg(database_.get()));
+  }
+
+  PendingFile file_;
+  Path target_;
+  Database database_;
+  Statement insert_{nullptr, sqlite3_finalize};
+  std::array<std::string, column::count> cells_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<TableReader>> read_database(const Path& path) {
+  // Even to read a database in WAL mode, SQLite makes files beside it, unless told that it is
+  // final.
+  std::error_code error;
+  const bool has_log = std::filesystem::file_size(path.string() + "-wal", error) != 0 && !error;
+  Database database = connect(path, has_log ? "" : "?immutable=1", SQLITE_OPEN_READONLY);
+  const auto unreadable = [&] {
+    return fail("cannot read {}: {}", path.string(), sqlite3_errmsg(database.get()));
+  };
+  const Statement tables =
+      prepare(database,
+              "SELECT name FROM sqlite_master WHERE type = 'table' AND name IN "
+              "('memscope_dump', 'leaks_dump') ORDER BY name DESC");
+  const int status = tables ? sqlite3_step(tables.get()) : SQLITE_ERROR;
+  if (status == SQLITE_DONE) return nullptr;
+  if (status != SQLITE_ROW) return unreadable();
+
+  const auto* table = reinterpret_cast<const char*>(sqlite3_column_text(tables.get(), 0));
+  Statement rows = prepare(database, fmt::format("SELECT * FROM {}", table));
+  if (!rows) return unreadable();
+  std::vector<std::string_view> names(sqlite3_column_count(rows.get()));
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    names[index] = sqlite3_column_name(rows.get(), static_cast<int>(index));
+  }
+  const auto layout = Layout::match(names);
+  if (!layout) return fail("{}: the columns of {} are not msMemScope's", path.string(), table);
+  if (const auto whole = layout->check(path); !whole) return fail(whole.error());
+  return std::make_unique<DatabaseReader>(std::move(database), std::move(rows), *layout);
+}
+
+Result<std::unique_ptr<TableWriter>> write_database(const Path& path) {
+  auto file = PendingFile::create(path, 0666);
+  if (!file) return fail(file.error());
+  auto writer = std::make_unique<DatabaseWriter>(std::move(*file), path);
+  if (const auto created = writer->create_table(); !created) return fail(created.error());
+  return writer;
+}
+
+}  // namespace accelscope::formats::memscope
