@@ -126,7 +126,16 @@ def measure_import(
     for name, write in (("CSV", write_csv), ("SQLite", write_database)):
         dump = scratch / f"dump.{name}"
         write(dump, training_rows(rows, stack_depth))
-        timed = ["/usr/bin/time", "-f", "%U %S %M", str(command), "report", str(dump), "--json", "-"]
+        timed = [
+            "/usr/bin/time",
+            "-f",
+            "%U %S %M",
+            str(command),
+            "report",
+            str(dump),
+            "--json",
+            "-",
+        ]
         seconds, resident = [], []
         for _ in range(3):
             result = subprocess.run(timed, capture_output=True, check=True)

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "dumps")
 
 from fakes.toolkits import build_ascend, build_cuda  # noqa: E402
 from harness import Lab, conda_python  # noqa: E402

@@ -43,8 +43,13 @@ Result<report::TraceSummary> read_dumps(const Path& path, const std::vector<mems
     Replay replay(reader, start_unix_ns, exporter);
     for (auto events = reader.next(); !events.empty(); events = reader.next()) replay.apply(events);
     replay.conclude(summary, own_paths);
-    summary.processes.back().is_command = true;  // A dump does not say who started whom.
-    note_ownerless_leaks(summary.processes.back());
+    memory::ProcessSummary& process = summary.processes.back();
+    process.is_command = true;  // A dump does not say who started whom.
+    // Pools are numbered as the file first names them, and a spreadsheet may have sorted its rows.
+    std::ranges::sort(process.pools, {}, [](const memory::PoolSummary& pool) {
+      return std::tie(pool.device, pool.name);
+    });
+    note_ownerless_leaks(process);
   };
   for (const memscope::Run& run : runs) {
     Progress progress(size_of(run));

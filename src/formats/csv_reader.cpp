@@ -26,6 +26,7 @@ CsvReader::CsvReader(File file) : file_(std::move(file)) {
 void CsvReader::start(std::size_t offset, char delimiter) {
   at_ += offset;
   delimiter_ = delimiter;
+  for (const unsigned char stop : {delimiter, '\n', '\r', '\0'}) stops_.at(stop) = true;
 }
 
 /// If it returns false, the text has not moved.
@@ -98,7 +99,11 @@ const char* CsvReader::skip_spaces(const char* at) const {
 
 const char* CsvReader::take_plain(const char* at) {
   const char* after = at;
-  while (!ends_cell(after)) ++after;
+  // A string ends in a null, which saves a test for the end at each byte.
+  for (;; ++after) {
+    while (!stops_[static_cast<unsigned char>(*after)]) ++after;
+    if (ends_cell(after)) break;
+  }
   const char* last = after;
   while (last != at && last[-1] == ' ') --last;
   cells_.emplace_back(at, last);
@@ -134,6 +139,12 @@ const char* CsvReader::take_loose(const char* at) {
   if (length == std::string_view::npos) return nullptr;
   const bool quoted = length >= 2 && line.front() == '"' && line[length - 1] == '"';
   cells_.push_back(quoted ? line.substr(1, length - 2) : line.substr(0, length));
+  if (!quoted && delimiter_ != ',') {
+    // A spreadsheet split it at its commas, and saved the pieces as cells.
+    std::string& joined = unescaped_.emplace_back(cells_.back());
+    std::ranges::replace(joined, delimiter_, ',');
+    cells_.back() = joined;
+  }
   return at + length;
 }
 

@@ -3,6 +3,7 @@
 #include "formats/csv_cell.h"
 #include "formats/csv_reader.h"
 #include "formats/memscope/table.h"
+#include "formats/memscope/values.h"
 
 namespace accelscope::formats::memscope {
 namespace {
@@ -12,7 +13,7 @@ constexpr std::array text_columns{column::name, column::python_stack, column::na
 
 /// msMemScope prints names as they are, commas and quotes included. The timestamp comes next.
 bool is_timestamp(std::string_view text) {
-  return text.size() >= 16 && text.find_first_not_of("0123456789") == npos;
+  return parse_number(bare(text)) >= 1'000'000'000'000'000 && text.find('x') == npos;
 }
 
 struct Header {
@@ -27,6 +28,8 @@ std::optional<Header> match_header(std::string_view line) {
     for (std::size_t at = 0; at <= line.size(); at += names.back().size() + 1) {
       names.push_back(line.substr(at, line.find(delimiter, at) - at));
     }
+    // A spreadsheet pads every row to the width of the widest.
+    while (!names.empty() && bare(names.back()).empty()) names.pop_back();
     if (const auto layout = Layout::match(names)) return Header{*layout, names.size(), delimiter};
   }
   return std::nullopt;
@@ -41,7 +44,7 @@ class CsvTableReader final : public TableReader {
     }
   }
 
-  Result<bool> next(Row& row) override {
+  Result<bool> next(ReadRow& row) override {
     const CsvReader::Found found = csv_.next();
     if (found == CsvReader::Found::end) return false;
     ++row_number;

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include <cctype>
-#include <charconv>
+
 #include <vector>
 
 #include "formats/memscope/table.h"
@@ -44,13 +44,13 @@ class DatabaseReader final : public TableReader {
   DatabaseReader(Database database, Statement rows, const Layout& layout)
       : database_(std::move(database)), rows_(std::move(rows)), layout_(layout) {}
 
-  Result<bool> next(Row& row) override {
+  Result<bool> next(ReadRow& row) override {
     const int status = sqlite3_step(rows_.get());
     if (status == SQLITE_DONE) return false;
     ++row_number;
     if (status != SQLITE_ROW) return fail("{}", sqlite3_errmsg(database_.get()));
     for (std::size_t index = 0; index < column::count; ++index) {
-      std::string_view& text = row[index] = cell(index);
+      std::string_view& text = row[index] = cell(index, row.integers[index]);
       bytes_read += text.size();
       if (text.size() >= 2 && text.front() == '"' && text.back() == '"' &&
           has_literal_quotes(row, index)) {
@@ -61,15 +61,16 @@ class DatabaseReader final : public TableReader {
   }
 
  private:
-  std::string_view cell(std::size_t index) {
+  std::string_view cell(std::size_t index, std::optional<std::uint64_t>& integer) {
     const std::size_t position = layout_.positions[index];
     if (position == Layout::absent) return {};
     sqlite3_value* value = sqlite3_column_value(rows_.get(), static_cast<int>(position));
-    // SQLite's own conversion to text is several times slower.
-    if (sqlite3_value_type(value) == SQLITE_INTEGER) {
-      auto& digits = digits_[index];
-      return {digits.begin(),
-              std::to_chars(digits.begin(), digits.end(), sqlite3_value_int64(value)).ptr};
+    if (holds_integers(index)) {
+      integer.reset();
+      if (sqlite3_value_type(value) == SQLITE_INTEGER) {
+        integer = sqlite3_value_int64(value);
+        return {};
+      }
     }
     const auto* text = reinterpret_cast<const char*>(sqlite3_value_text(value));
     return {text, static_cast<std::size_t>(sqlite3_value_bytes(value))};
@@ -78,7 +79,6 @@ class DatabaseReader final : public TableReader {
   Database database_;
   Statement rows_;
   Layout layout_;
-  std::array<std::array<char, 20>, column::count> digits_{};
 };
 
 std::string attributes_as_json(std::string_view attributes) {
@@ -103,11 +103,9 @@ class DatabaseWriter final : public TableWriter {
     std::string columns;
     std::string places;
     for (std::size_t index = 0; index < column::count; ++index) {
-      const bool integer = index == column::id || index == column::time ||
-                           index == column::process || index == column::thread;
       const char* comma = index == 0 ? "" : ", ";
-      columns +=
-          fmt::format("{}\"{}\" {}", comma, column_names[index], integer ? "INTEGER" : "TEXT");
+      columns += fmt::format("{}\"{}\" {}", comma, column_names[index],
+                             holds_integers(index) ? "INTEGER" : "TEXT");
       places += fmt::format("{}?", comma);
     }
     // The draft is thrown away after any failure, so it needs no journal.

@@ -36,7 +36,7 @@ DumpReader::DumpReader(DumpedProcess& process, const RecordSorter& sorter, std::
   }
   RecordSorter::Cursor first_pass = sorter.read(index);
   survey_ = survey(first_pass, info);
-  info.has_holes = survey_.restarted && !survey_.has_shadows;
+  info.has_holes = survey_.hides_frees();
 
   reserved_.assign(info.pools.size() + 1, Record::unknown);
   candidates_.resize(info.pools.size() + 1);
@@ -257,7 +257,7 @@ void DumpReader::conclude() {
         "collection stopped before the exit, and msMemScope writes a block that was freed after "
         "that just like one that never was; both count as live");
   }
-  if (info.has_holes) {
+  if (survey_.hides_frees()) {
     info.notes.emplace_back(
         "collection was off for a time, so frees may be missing; bad frees and leaks were not "
         "looked for");

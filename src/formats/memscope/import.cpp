@@ -49,12 +49,13 @@ class Import {
     if (!opened) return fail(opened.error());
     if (!*opened) return fail("{} has changed while it was read", path.string());
     TableReader& table = **opened;
-    Row row;
+    ReadRow row{};
     Record record;
     for (;;) {
       const Result<bool> more = table.next(row);
       if (more && !*more) break;
       if (table.cut_short) {
+        cut_short_ = true;
         remarks_.losses.push_back(
             fmt::format("{} ends in the middle of row {}", path.string(), table.row_number));
         break;
@@ -81,6 +82,7 @@ class Import {
     const std::uint64_t start = start_unix_ns_ == UINT64_MAX ? 0 : start_unix_ns_;
     for (const std::uint32_t index : order) {
       DumpReader reader(processes[index], sorter_, index, start);
+      reader.info.has_holes = reader.info.has_holes || cut_short_;
       listener_.process(reader, start);
     }
     for (const auto& [event, count] : parser_.unknown_events) {
@@ -107,6 +109,7 @@ class Import {
   ImportRemarks remarks_;
   std::uint64_t start_unix_ns_ = UINT64_MAX;
   std::uint64_t done_bytes_ = 0;
+  bool cut_short_ = false;
 };
 
 }  // namespace

@@ -66,7 +66,7 @@ std::uint64_t RowParser::number(std::string_view what, std::string_view text) {
   return 0;
 }
 
-Result<bool> RowParser::parse(const Row& row, Record& record) {
+Result<bool> RowParser::parse(const ReadRow& row, Record& record) {
   const auto* kind = std::ranges::find_if(row_kinds, [&](const RowKind& each) {
     return same_word(row[column::event], each.event) &&
            (each.type.empty() || same_word(row[column::type], each.type));
@@ -78,11 +78,11 @@ Result<bool> RowParser::parse(const Row& row, Record& record) {
   if (!kind->action) return false;
 
   const auto cell_number = [&](column::Index index) {
-    return number(column_names[index], row[index]);
+    return row.integers[index] ? *row.integers[index] : number(column_names[index], row[index]);
   };
   record = {.id = cell_number(column::id), .action = *kind->action};
   select_process(cell_number(column::process), record);
-  if (!is_absent(row[column::thread])) {
+  if (row.integers[column::thread] || !is_absent(row[column::thread])) {
     record.thread = static_cast<std::uint32_t>(cell_number(column::thread));
   }
   if (const auto attributes = parse_attributes(row[column::attributes])) {
@@ -96,12 +96,15 @@ Result<bool> RowParser::parse(const Row& row, Record& record) {
 }
 
 /// Blank rows, remarks, a repeated header and the events of a later version do no harm.
-bool RowParser::skip_unknown(const Row& row) {
+bool RowParser::skip_unknown(const ReadRow& row) {
   if (same_word(row[column::event], column_names[column::event])) return true;
-  if (is_absent(row[column::event]) || !parse_number(row[column::process])) {
+  const bool has_process = row.integers[column::process] || parse_number(row[column::process]);
+  if (is_absent(row[column::event]) || !has_process) {
     const auto filled = std::ranges::count_if(row, [](auto cell) { return !cell.empty(); });
     return filled <= 3 && row[column::attributes].empty();
   }
+  // With an address it may be an allocation or a free, and skipping it would falsify the totals.
+  if (!is_absent(row[column::pointer])) return false;
   ++unknown_events[quote(fmt::format("{} {}", row[column::event], row[column::type]))];
   return true;
 }
@@ -174,7 +177,8 @@ void RowParser::parse_block(const Row& row, const Attributes& attributes, Record
   record.stack = process_->stacks.parse(row[column::python_stack], row[column::native_stack]);
   record.pool = block_pool(row[column::type], parse_place(row[column::device]), attributes);
   if (record.action == Action::free) {
-    record.size = parse_number(attributes.size).value_or(0);
+    // It only helps to find the block, and some versions write it negative.
+    if (!attributes.size.starts_with('-')) record.size = parse_number(attributes.size).value_or(0);
     return;
   }
   record.size = number("size in Attr", attributes.size);

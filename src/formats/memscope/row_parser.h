@@ -16,7 +16,7 @@ namespace accelscope::formats::memscope {
 class RowParser {
  public:
   /// False for a row that says nothing we use.
-  Result<bool> parse(const Row& row, Record& record);
+  Result<bool> parse(const ReadRow& row, Record& record);
 
   /// In the order they first occurred.
   std::deque<DumpedProcess> processes;
@@ -28,7 +28,7 @@ class RowParser {
   using Place = std::optional<std::int32_t>;
   static constexpr std::int32_t on_host = -1;
 
-  bool skip_unknown(const Row& row);
+  bool skip_unknown(const ReadRow& row);
   void parse_details(const Row& row, const Attributes& attributes, Record& record);
   void parse_block(const Row& row, const Attributes& attributes, Record& record);
   void parse_owner(const Attributes& attributes, Record& record);

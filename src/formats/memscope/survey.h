@@ -19,6 +19,8 @@ struct Survey {
   bool has_shadows = false;
   /// Shadow frees after the last start, which only a process that exited writes.
   bool has_closing_frees = false;
+
+  [[nodiscard]] bool hides_frees() const { return restarted && !has_shadows; }
 };
 
 Survey survey(RecordSorter::Cursor& records, const trace::ProcessInfo& process);

@@ -37,6 +37,16 @@ inline constexpr Row column_names{
     "ID",        "Event",     "Event Type", "Name", "Timestamp(ns)",      "Process Id",
     "Thread Id", "Device Id", "Ptr",        "Attr", "Call Stack(Python)", "Call Stack(C)"};
 
+/// A row that has been read. A database has some cells as integers, and their text is then empty.
+struct ReadRow : Row {
+  std::array<std::optional<std::uint64_t>, column::count> integers;
+};
+
+constexpr bool holds_integers(std::size_t index) {
+  return index == column::id || index == column::time || index == column::process ||
+         index == column::thread;
+}
+
 /// Where a file has each column.
 struct Layout {
   static constexpr std::size_t absent = SIZE_MAX;
@@ -59,7 +69,7 @@ class TableReader {
   virtual ~TableReader() = default;
 
   /// False at the end. The cells are valid until the next call.
-  virtual Result<bool> next(Row& row) = 0;
+  virtual Result<bool> next(ReadRow& row) = 0;
 
   /// Of the last row, as a spreadsheet or a database browser would number it.
   std::uint64_t row_number = 0;

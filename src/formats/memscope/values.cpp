@@ -40,10 +40,17 @@ std::optional<std::uint64_t> parse_formatted(std::string_view cell) {
   return parse_digits<10>(digits);
 }
 
-std::string_view bare(std::string_view text) {
-  while (!text.empty() && (text.front() == ' ' || text.front() == '"')) text.remove_prefix(1);
-  while (!text.empty() && (text.back() == ' ' || text.back() == '"')) text.remove_suffix(1);
-  return text;
+/// Only if the mantissa has every digit, which a spreadsheet's does not.
+std::optional<std::uint64_t> parse_scientific(std::string_view cell) {
+  const std::size_t letter = cell.find_first_of("Ee");
+  if (letter == npos || letter < 3 || cell[1] != '.' || cell.substr(letter + 1, 1) != "+")
+    return std::nullopt;
+  const std::string_view fraction = cell.substr(2, letter - 2);
+  const auto exponent = parse_digits<10>(cell.substr(letter + 2));
+  if (!exponent || *exponent > fraction.size() ||
+      fraction.find_first_not_of('0', *exponent) != npos)
+    return std::nullopt;
+  return parse_digits<10>(std::string(1, cell[0]).append(fraction.substr(0, *exponent)));
 }
 
 std::string_view* slot_for(std::string_view key, Attributes& into) {
@@ -74,10 +81,12 @@ bool is_absent(std::string_view cell) {
          same_word(cell, "#N/A") || same_word(cell, "NaN") || same_word(cell, "NULL");
 }
 
-std::optional<std::uint64_t> parse_number(std::string_view cell) {
+std::optional<std::uint64_t> parse_any_number(std::string_view cell) {
+  if (cell.empty()) return std::nullopt;
   if (same_word(cell.substr(0, 2), "0x")) return parse_digits<16>(cell.substr(2));
-  const auto plain = parse_digits<10>(cell);
-  return plain ? plain : parse_formatted(cell);
+  if (const auto plain = parse_digits<10>(cell)) return plain;
+  if (const auto scientific = parse_scientific(cell)) return scientific;
+  return parse_formatted(cell);
 }
 
 std::string explain_bad_number(std::string_view cell) {
