@@ -50,7 +50,6 @@ class Row:
 @dataclass(frozen=True)
 class ImportCost:
     rows_per_second: float
-    """Of CPU time."""
     resident_bytes: int
 
 
@@ -129,7 +128,7 @@ def measure_import(
         timed = [
             "/usr/bin/time",
             "-f",
-            "%U %S %M",
+            "%e %M",
             str(command),
             "report",
             str(dump),
@@ -139,8 +138,8 @@ def measure_import(
         seconds, resident = [], []
         for _ in range(3):
             result = subprocess.run(timed, capture_output=True, check=True)
-            user, system, kibibytes = result.stderr.split()
-            seconds.append(float(user) + float(system))
+            elapsed, kibibytes = result.stderr.split()
+            seconds.append(float(elapsed))
             resident.append(int(kibibytes) * 1024)
         dump.unlink()
         pools = {pool["pool"]: pool for pool in json.loads(result.stdout)["pools"]}

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 namespace accelscope::formats {
@@ -26,7 +27,6 @@ CsvReader::CsvReader(File file) : file_(std::move(file)) {
 void CsvReader::start(std::size_t offset, char delimiter) {
   at_ += offset;
   delimiter_ = delimiter;
-  for (const unsigned char stop : {delimiter, '\n', '\r', '\0'}) stops_.at(stop) = true;
 }
 
 /// If it returns false, the text has not moved.
@@ -99,11 +99,18 @@ const char* CsvReader::skip_spaces(const char* at) const {
 
 const char* CsvReader::take_plain(const char* at) {
   const char* after = at;
-  // A string ends in a null, which saves a test for the end at each byte.
-  for (;; ++after) {
-    while (!stops_[static_cast<unsigned char>(*after)]) ++after;
-    if (ends_cell(after)) break;
+  // Testing byte by byte would be a fifth of the whole import.
+  using Bytes [[gnu::vector_size(8)]] = char;
+  static_assert(std::endian::native == std::endian::little);
+  for (Bytes bytes; end() - after >= 8; after += 8) {
+    std::memcpy(&bytes, after, sizeof bytes);
+    const auto stops =
+        std::bit_cast<std::uint64_t>((bytes == delimiter_) | (bytes == '\n') | (bytes == '\r'));
+    if (stops == 0) continue;
+    after += std::countr_zero(stops) / 8;
+    break;
   }
+  while (!ends_cell(after)) ++after;
   const char* last = after;
   while (last != at && last[-1] == ' ') --last;
   cells_.emplace_back(at, last);

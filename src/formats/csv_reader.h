@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -65,7 +64,7 @@ class CsvReader {
   std::size_t at_ = 0;
   std::size_t row_end_ = 0;  ///< Where the last `split` stopped.
   char delimiter_ = ',';
-  std::array<bool, 256> stops_{};
+
   std::optional<LooseColumn> loose_;
   std::vector<std::string_view> cells_;
   std::deque<std::string> unescaped_;

@@ -141,6 +141,14 @@ def test_files_that_are_no_dump(lab):
     assert "Nor is it an msMemScope dump" in refusal("report", lab.directory / "other.db")
 
 
+def test_a_destroyed_value_in_a_database_is_named_with_its_row(lab):
+    dump = Dump()
+    for _ in range(20_000):
+        dump.add("MSTX", "Mark", "tick")
+    dump.rows[9000][0] = "n"
+    assert "row 9001: ID 'n'" in refusal("report", dump.write(lab.directory / "dump.db"))
+
+
 def test_a_damaged_database(lab):
     dump = Dump()
     for index in range(200):

@@ -90,6 +90,51 @@ def test_a_trace_comes_back_with_its_pools_and_lines(lab, to):
     assert sorted(timelines) == [(0, 0), (1, 1)]
 
 
+@both_formats
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_device_trace_comes_back_with_the_same_leaks(lab, ascend, to, killed):
+    library = ascend.compile(
+        lab,
+        "void warm_up(void) { void* p; OK(aclrtMalloc(&p, 70000, NORMAL_ONLY)); }",
+        *("-shared", "-fPIC", "-g0"),
+        name="libhccl.c",
+    )
+    text = """
+        int main() {
+          void *block, *pinned;
+          for (int device = 0; device < 2; ++device) {
+            OK(aclrtSetDevice(device));
+            OK(aclrtMalloc(&block, 10 + device, NORMAL_ONLY));
+          }
+          warm_up();
+          OK(aclrtFree(block));
+          OK(aclrtMallocHost(&pinned, 300));
+          if (KILLED) raise(SIGKILL);
+        }
+    """
+    program = ascend.compile(lab, text, library, f"-DKILLED={int(killed)}")
+    original = ascend.trace(lab, program, status=137 if killed else 0)
+    again = Report.of(export(lab, to, original.trace))
+    assert figures(again) == figures(original)
+    assert leaks(again) == leaks(original)
+    assert [leak[-1] for leak in leaks(again)] == ([] if killed else [10, 300])
+
+
+@both_formats
+def test_cuda_keeps_its_pools_and_its_leaks(lab, cuda, to):
+    text = """
+        int main() {
+          void *block, *pinned;
+          OK(cudaMalloc(&block, 10));
+          OK(cudaMallocHost(&pinned, 300));
+        }
+    """
+    original = cuda.trace(lab, cuda.compile(lab, text))
+    again = Report.of(export(lab, to, original.trace))
+    assert figures(again) == figures(original)
+    assert [leak[1:] for leak in leaks(again)] == [("cuda", 0, 10), ("cuda.pinned", 0, 300)]
+
+
 def test_a_python_trace_ends_before_the_teardown(lab):
     script = lab.script("kept = bytearray(5 << 20)  # @kept")
     original = lab.trace_python(script)

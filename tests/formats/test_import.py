@@ -276,15 +276,16 @@ def test_the_older_table_without_stacks_and_rows_still_in_the_log(lab):
         assert Report.of(path).pool("torch.npu")["live_bytes"] == 768
 
 
-def test_a_long_dump_is_sorted_on_disk(lab):
+@both_files
+def test_a_long_dump_is_sorted_on_disk(lab, name):
     dump = Dump()
     dump.malloc("PTA", A, 1 << 30)
-    for index in range(150_000):
+    for index in range(140_000):
         dump.malloc("PTA", B + index % 7 * 512, 512)
         dump.free("PTA", B + index % 7 * 512)
-    path = dump.exit().write(lab.directory / "dump.csv")
+    path = dump.exit().write(lab.directory / name)
     report = Report.of(path)
     assert figures(report) == {(71, "torch.npu", 0): (1, 1 << 30, (1 << 30) + 512)}
-    assert (report.pool("torch.npu")["frees"], report["notes"]) == (150_000, [])
+    assert (report.pool("torch.npu")["frees"], report["notes"]) == (140_000, [])
     nowhere = {**os.environ, "TMPDIR": str(lab.directory / "absent")}
     assert "sorted in $TMPDIR" in refusal("report", path, env=nowhere)

@@ -72,8 +72,8 @@ class Import {
     return {};
   }
 
-  ImportRemarks replay() {
-    sorter_.finish();
+  Result<ImportRemarks> replay() {
+    if (const auto sorted = sorter_.finish(); !sorted) return fail(sorted.error());
     decode_text();
     std::deque<DumpedProcess>& processes = parser_.processes;
     std::vector<std::uint32_t> order(processes.size());

@@ -18,6 +18,11 @@ auto order_of(const Record& record) {
                   record.address);
 }
 
+/// Merging is quicker than std::sort on rows that are nearly in order.
+void sort(std::vector<Record>& records) {
+  std::ranges::stable_sort(records, {}, [](const Record& record) { return order_of(record); });
+}
+
 Result<File> open_nameless_file() {
   const char* folder = std::getenv("TMPDIR");
   const Path path = Path(folder != nullptr && *folder != '\0' ? folder : "/tmp") /
@@ -32,14 +37,22 @@ Result<File> open_nameless_file() {
 Result<> RecordSorter::add(const Record& record) {
   records_.push_back(record);
   if (records_.size() < run_records) return {};
-  return spill().map_error([](const Error& error) {
-    return Error{error.message + "; a large dump is sorted in $TMPDIR"};
-  });
+  if (auto spilled = await_spill(); !spilled) return spilled;
+  std::swap(records_, full_);
+  spill_ = std::async(std::launch::async | std::launch::deferred, &RecordSorter::spill, this);
+  return {};
 }
 
-void RecordSorter::finish() {
-  // Merging is quicker than std::sort on rows that are nearly in order.
-  std::ranges::stable_sort(records_, {}, [](const Record& record) { return order_of(record); });
+Result<> RecordSorter::finish() {
+  sort(records_);
+  return await_spill();
+}
+
+Result<> RecordSorter::await_spill() {
+  if (!spill_.valid()) return {};
+  return spill_.get().map_error([](const Error& error) {
+    return Error{error.message + "; a large dump is sorted in $TMPDIR"};
+  });
 }
 
 Result<> RecordSorter::spill() {
@@ -48,20 +61,19 @@ Result<> RecordSorter::spill() {
     if (!opened) return fail(opened.error());
     file_ = std::move(*opened);
   }
-  finish();
-  for (auto first = records_.begin(); first != records_.end();) {
+  sort(full_);
+  for (auto first = full_.begin(); first != full_.end();) {
     const std::uint32_t process = first->process;
-    const auto last =
-        std::ranges::upper_bound(first, records_.end(), process, {}, &Record::process);
+    const auto last = std::ranges::upper_bound(first, full_.end(), process, {}, &Record::process);
     if (process >= extents_by_process_.size()) extents_by_process_.resize(process + 1);
     const auto count = static_cast<std::size_t>(last - first);
     extents_by_process_[process].push_back({file_bytes_, count});
     file_bytes_ += count * sizeof(Record);
     first = last;
   }
-  Result<> written = file_->write(
-      {reinterpret_cast<const char*>(records_.data()), records_.size() * sizeof(Record)});
-  records_.clear();
+  Result<> written =
+      file_->write({reinterpret_cast<const char*>(full_.data()), full_.size() * sizeof(Record)});
+  full_.clear();
   return written;
 }
 

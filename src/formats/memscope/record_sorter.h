@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <optional>
 #include <span>
 #include <vector>
@@ -17,7 +18,7 @@ class RecordSorter {
   Result<> add(const Record& record);
 
   /// After the last `add`.
-  void finish();
+  Result<> finish();
 
   /// One pass over one process. A row that several files have a copy of comes once.
   class Cursor {
@@ -56,11 +57,16 @@ class RecordSorter {
   };
 
   Result<> spill();
+  Result<> await_spill();
 
   std::vector<Record> records_;
+
+  // These belong to the thread of `spill_` while it runs.
+  std::vector<Record> full_;
   std::optional<File> file_;
   std::uint64_t file_bytes_ = 0;
   std::vector<std::vector<Extent>> extents_by_process_;
+  std::future<Result<>> spill_;  ///< Last, so that its thread ends before the rest is destroyed.
 };
 
 }  // namespace accelscope::formats::memscope

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/ascend_modules.h"
+
 namespace accelscope::formats::memscope {
 
 inline constexpr std::string_view driver_pool = "ascend";
@@ -35,45 +37,7 @@ inline constexpr std::string_view step_range = "step start";
 inline constexpr std::string_view range_end_lead = "Range end from id ";
 
 constexpr std::string_view module_name(std::uint64_t id) {
-  constexpr auto names = std::to_array<std::string_view>({"SLOG",        "IDEDD",
-                                                          "IDEDH",       "HCCL",
-                                                          "FMK",         "HIAIENGINE",
-                                                          "DVPP",        "RUNTIME",
-                                                          "CCE",         "HDC",
-                                                          "DRV",         "MDCFUSION",
-                                                          "MDCLOCATION", "MDCPERCEPTION",
-                                                          "MDCFSM",      "MDCCOMMON",
-                                                          "MDCMONITOR",  "MDCBSWP",
-                                                          "MDCDEFAULT",  "MDCSC",
-                                                          "MDCPNC",      "MLL",
-                                                          "DEVMM",       "KERNEL",
-                                                          "LIBMEDIA",    "CCECPU",
-                                                          "ASCENDDK",    "ROS",
-                                                          "HCCP",        "ROCE",
-                                                          "TEFUSION",    "PROFILING",
-                                                          "DP",          "APP",
-                                                          "TS",          "TSDUMP",
-                                                          "AICPU",       "LP",
-                                                          "TDT",         "FE",
-                                                          "MD",          "MB",
-                                                          "ME",          "IMU",
-                                                          "IMP",         "GE",
-                                                          "MDCFUSA",     "CAMERA",
-                                                          "ASCENDCL",    "TEEOS",
-                                                          "ISP",         "SIS",
-                                                          "HSM",         "DSS",
-                                                          "PROCMGR",     "BBOX",
-                                                          "AIVECTOR",    "TBE",
-                                                          "FV",          "MDCMAP",
-                                                          "TUNE",        "HSS",
-                                                          "FFTS",        "OP",
-                                                          "UDF",         "HICAID",
-                                                          "TSYNC",       "AUDIO",
-                                                          "TPRT",        "ASCENDCKERNEL",
-                                                          "ASYS",        "ATRACE",
-                                                          "RTC",         "SYSMONITOR",
-                                                          "AML"});
-  return id < names.size() ? names.at(id) : unknown_owner;
+  return id < ascend_modules.size() ? ascend_modules.at(id) : unknown_owner;
 }
 
 }  // namespace accelscope::formats::memscope
