@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <string_view>
 
 namespace accelscope {
 
@@ -43,5 +45,10 @@ inline constexpr std::array ascend_modules{"SLOG",        "IDEDD",
                                            "ASYS",        "ATRACE",
                                            "RTC",         "SYSMONITOR",
                                            "AML"};
+
+/// Whether a block's owner is one of them, and not the application.
+inline bool is_vendor_module(std::string_view owner) {
+  return owner != "APP" && std::ranges::find(ascend_modules, owner) != ascend_modules.end();
+}
 
 }  // namespace accelscope

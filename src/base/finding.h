@@ -36,7 +36,9 @@ struct Origin {
   std::optional<Frame> library;  ///< The innermost frame of a library below it.
   std::string operator_name;
   Label label;
-  std::vector<Frame> stack;  ///< Innermost first.
+  std::string backward;          ///< The autograd node that was running.
+  std::optional<Frame> forward;  ///< The user's line that made that node.
+  std::vector<Frame> stack;      ///< Innermost first.
 };
 
 /// Most severe first.
@@ -52,10 +54,21 @@ enum class FindingKind : std::uint8_t {
   invalid_free,
   overlapping_allocation,
   leak,
-  out_of_memory
+  out_of_memory,
+  growth,
+  fragmentation,
+  early_allocation,
+  late_free,
+  idle_memory,
+  watched_change,
+  regression,
+  improvement,
 };
-inline constexpr std::array<std::string_view, 5> finding_kind_names{
-    "double-free", "invalid-free", "overlapping-allocation", "leak", "out-of-memory"};
+inline constexpr std::array<std::string_view, 13> finding_kind_names{
+    "double-free",   "invalid-free", "overlapping-allocation", "leak",
+    "out-of-memory", "growth",       "fragmentation",          "early-allocation",
+    "late-free",     "idle-memory",  "watched-change",         "regression",
+    "improvement"};
 
 constexpr std::string_view name_of(FindingKind kind) {
   return finding_kind_names.at(static_cast<std::size_t>(kind));
@@ -65,6 +78,26 @@ constexpr std::string_view name_of(FindingKind kind) {
 struct Related {
   std::string role;
   Origin origin;
+};
+
+/// What keeps memory alive.
+struct Holder {
+  enum class State : std::uint8_t {
+    unknown,  ///< No search looked for it, or none had the time.
+    found,
+    garbage,       ///< A cycle that only the collector would free.
+    unreferenced,  ///< The whole heap was searched, and no Python object leads to it.
+  };
+
+  State state = State::unknown;
+  std::string path;  ///< "__main__.acts[*]".
+};
+
+struct Growth {
+  bool by_steps = false;  ///< Or else by windows, and each new block counts as a step.
+  std::uint64_t total_bytes = 0;
+  double seconds = 0;
+  std::optional<std::uint64_t> steps_left;
 };
 
 /// One cause, however often it occurred.
@@ -80,6 +113,8 @@ struct Finding {
   std::int32_t device = 0;
   Origin origin;
   std::vector<Related> related;
+  Holder holder;
+  std::optional<Growth> growth;
 };
 
 }  // namespace accelscope

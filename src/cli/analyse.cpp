@@ -42,15 +42,15 @@ std::vector<Event> find_unreachable(trace::RawReader& reader, const memory::Ledg
 class Analysis {
  public:
   Analysis(const trace::Directory& directory, report::TraceSummary& summary,
-           const std::vector<std::string>& own_paths, formats::Exporter* exporter, bool may_pack,
+           const memory::Options& options, formats::Exporter* exporter, bool may_pack,
            std::uint64_t total_bytes)
       : directory_(directory),
         summary_(summary),
-        own_paths_(own_paths),
+        options_(options),
         exporter_(exporter),
         may_pack_(may_pack),
         control_(trace::ControlFile::read(directory.path())),
-        symbolizer_(own_paths),
+        symbolizer_(options.own_paths),
         progress_(total_bytes) {}
 
   /// Whether the image now has a packed file.
@@ -72,12 +72,12 @@ class Analysis {
       summary_.losses.push_back((exists ? reader.error() : raw_error).message);
       return exists;
     }
-    Replay replay(**reader, summary_.session.start_unix_ns, exporter_);
+    Replay replay(**reader, options_, summary_.session.start_unix_ns, exporter_);
     for (auto events = (*reader)->next(); !events.empty(); events = (*reader)->next()) {
       replay.apply(events);
       progress_.show("reading the trace", done_bytes_ + (*reader)->bytes_read());
     }
-    replay.conclude(summary_, own_paths_);
+    replay.conclude(summary_);
     return true;
   }
 
@@ -93,7 +93,7 @@ class Analysis {
       writer.emplace(directory_.packed_path(image), reader.info, reader.catalog);
     }
 
-    Replay replay(reader, start, exporter_);
+    Replay replay(reader, options_, start, exporter_);
     const auto consume = [&](std::span<const Event> events) {
       replay.apply(events);
       if (writer) writer->add(events);
@@ -106,7 +106,7 @@ class Analysis {
       progress_.show(writer ? "compressing the trace" : "reading the trace",
                      done_bytes_ + reader.bytes_read());
     }
-    replay.conclude(summary_, own_paths_);
+    replay.conclude(summary_);
 
     // A damaged file is left as it is, with whatever someone may still get out of it.
     if (!writer || reader.is_damaged()) return false;
@@ -124,7 +124,7 @@ class Analysis {
 
   const trace::Directory& directory_;
   report::TraceSummary& summary_;
-  const std::vector<std::string>& own_paths_;
+  const memory::Options& options_;
   formats::Exporter* exporter_;
   bool may_pack_;
   Result<trace::ControlBlock> control_;
@@ -143,8 +143,7 @@ void note_unopened(const trace::Directory& directory, report::TraceSummary& summ
 
 }  // namespace
 
-Result<report::TraceSummary> analyse(trace::Directory& directory,
-                                     std::vector<std::string> own_paths,
+Result<report::TraceSummary> analyse(trace::Directory& directory, memory::Options options,
                                      formats::Exporter* exporter) {
   const bool claimed = directory.claim();
   const bool may_pack = claimed && access(directory.path().c_str(), W_OK) == 0;
@@ -155,8 +154,8 @@ Result<report::TraceSummary> analyse(trace::Directory& directory,
   if (!session) summary.losses.push_back(session.error().message);
   summary.session = session.value_or(trace::Session{});
   summary.still_recording = !claimed && !summary.session.exit_status && !summary.session.signal;
-  own_paths.insert(own_paths.end(), summary.session.own_paths.begin(),
-                   summary.session.own_paths.end());
+  options.own_paths.insert(options.own_paths.end(), summary.session.own_paths.begin(),
+                           summary.session.own_paths.end());
 
   const std::vector<std::string> images = directory.images();
   const std::set<std::string> present(images.begin(), images.end());
@@ -168,7 +167,7 @@ Result<report::TraceSummary> analyse(trace::Directory& directory,
 
   std::uint64_t total_bytes = 0;
   for (const std::string& image : images) total_bytes += image_bytes(directory, image);
-  Analysis analysis(directory, summary, own_paths, exporter, may_pack, total_bytes);
+  Analysis analysis(directory, summary, options, exporter, may_pack, total_bytes);
   for (const std::string& image : images) {
     if (analysis.add(image)) packed.insert(image);
   }

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "formats/exporter.h"
+#include "memory/options.h"
 #include "report/report.h"
 #include "trace/directory.h"
 
@@ -11,8 +9,7 @@ namespace accelscope::cli {
 
 /// Reads a trace. Unless someone else has claimed the directory, the same pass also compresses and
 /// symbolises the files of the processes that have ended. Fails only if nothing could be read.
-Result<report::TraceSummary> analyse(trace::Directory& directory,
-                                     std::vector<std::string> own_paths,
+Result<report::TraceSummary> analyse(trace::Directory& directory, memory::Options options,
                                      formats::Exporter* exporter = nullptr);
 
 }  // namespace accelscope::cli

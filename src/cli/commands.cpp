@@ -106,6 +106,15 @@ Result<Path> export_target(const Path& output) {
   return error ? output : target;
 }
 
+Result<trace::ControlFile> open_control(const Path& directory) {
+  auto control = trace::Directory::open(directory).and_then(
+      [](const trace::Directory& found) { return trace::ControlFile::open(found.path()); });
+  if (control && !control->has_listeners()) {
+    return fail("nothing is recording into {}: its program has ended", directory.string());
+  }
+  return control;
+}
+
 Path default_directory() {
   const std::time_t now = std::time(nullptr);
   std::array<char, 32> stamp{};
@@ -126,7 +135,7 @@ void skip_report(int /*signal*/) {
 
 int run_command(RecordOptions recording, const ReportOptions& options) {
   if (recording.directory.empty()) recording.directory = default_directory();
-  recording.own_paths = options.own_paths;
+  recording.own_paths = options.analysis.own_paths;
   if (const auto writable = check_output(options.json, recording.directory); !writable) {
     return refuse(writable.error());
   }
@@ -140,7 +149,7 @@ int run_command(RecordOptions recording, const ReportOptions& options) {
   if (recorded->interrupts >= 2) skip_report(SIGINT);
   std::ignore = std::signal(SIGINT, skip_report);
 
-  auto summary = analyse(recorded->directory, {});
+  auto summary = analyse(recorded->directory, options.analysis);
   if (summary && isatty(STDERR_FILENO) != 0) print(stderr, "\n");
   const int status =
       summary ? publish({{std::move(*summary)}}, options, stderr) : refuse(summary.error());
@@ -155,7 +164,7 @@ int report_command(const std::vector<std::string>& inputs, const ReportOptions& 
     auto opened = Input::open(input);
     if (opened && opened->includes(options.json)) return refuse(input_as_output(options.json));
     auto summary =
-        opened.and_then([&](Input& each) { return each.read(options.own_paths, nullptr); });
+        opened.and_then([&](Input& each) { return each.read(options.analysis, nullptr); });
     if (!summary) unreadable.push_back(summary.error());
     report.traces.push_back(
         summary ? std::move(*summary)
@@ -192,16 +201,27 @@ int export_command(const std::vector<std::string>& inputs, const formats::Export
 }
 
 int ctl_command(const Path& directory, bool start) {
-  auto control = trace::Directory::open(directory).and_then(
-      [](const trace::Directory& found) { return trace::ControlFile::open(found.path()); });
+  auto control = open_control(directory);
   if (!control) return refuse(control.error());
-  if (!control->has_listeners()) {
-    return refuse(
-        {fmt::format("nothing is recording into {}: its program has ended", directory.string())});
-  }
   control->set_recording(start);
   print(stdout, start ? "recording started\n" : "recording stopped\n");
   return 0;
+}
+
+int snapshot_command(const Path& directory, const ReportOptions& options) {
+  {
+    auto control = open_control(directory);
+    if (!control) return refuse(control.error());
+    const auto [begun, ended] = control->take_snapshot();
+    if (begun == 0) {
+      say("no holders were searched for: no Python process is recording, or has allocated much");
+    } else if (ended < begun) {
+      say(fmt::format(
+          "{} could not search yet, since native code holds the GIL; report again later",
+          count_of(begun - ended, "process")));
+    }
+  }
+  return report_command({directory}, options);
 }
 
 }  // namespace accelscope::cli

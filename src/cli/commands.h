@@ -16,7 +16,7 @@ inline constexpr int exit_usage = 2;
 struct ReportOptions {
   std::string json;  ///< "-" is standard output.
   std::vector<std::string> fail_on;
-  std::vector<std::string> own_paths;
+  memory::Options analysis;
   bool everything = false;
 };
 
@@ -25,6 +25,7 @@ int report_command(const std::vector<std::string>& inputs, const ReportOptions& 
 int export_command(const std::vector<std::string>& inputs, const formats::ExportFormat& format,
                    const Path& output);
 int ctl_command(const Path& directory, bool start);
+int snapshot_command(const Path& directory, const ReportOptions& options);
 
 /// `python` may be empty, to try those on PATH.
 int doctor_command(const std::string& python, const std::string& program);

@@ -35,14 +35,14 @@ void note_ownerless_leaks(memory::ProcessSummary& process) {
 }
 
 Result<report::TraceSummary> read_dumps(const Path& path, const std::vector<memscope::Run>& runs,
-                                        const std::vector<std::string>& own_paths,
+                                        const memory::Options& options,
                                         formats::Exporter* exporter) {
   // No option of ours could have recorded more, so the report must not suggest one.
   report::TraceSummary summary{.path = path, .session = {.host = trace::HostMode::all}};
   const auto add_process = [&](trace::ProcessReader& reader, std::uint64_t start_unix_ns) {
-    Replay replay(reader, start_unix_ns, exporter);
+    Replay replay(reader, options, start_unix_ns, exporter);
     for (auto events = reader.next(); !events.empty(); events = reader.next()) replay.apply(events);
-    replay.conclude(summary, own_paths);
+    replay.conclude(summary);
     memory::ProcessSummary& process = summary.processes.back();
     process.is_command = true;  // A dump does not say who started whom.
     // Pools are numbered as the file first names them, and a spreadsheet may have sorted its rows.
@@ -83,12 +83,12 @@ Result<Input> Input::open(const Path& path) {
               directory.error().message);
 }
 
-Result<report::TraceSummary> Input::read(const std::vector<std::string>& own_paths,
+Result<report::TraceSummary> Input::read(const memory::Options& options,
                                          formats::Exporter* exporter) {
   if (auto* directory = std::get_if<trace::Directory>(&content_)) {
-    return analyse(*directory, own_paths, exporter);
+    return analyse(*directory, options, exporter);
   }
-  return read_dumps(path_, std::get<Dumps>(content_), own_paths, exporter);
+  return read_dumps(path_, std::get<Dumps>(content_), options, exporter);
 }
 
 bool Input::includes(const Path& file) const {

@@ -18,8 +18,7 @@ class Input {
   static Result<Input> open(const Path& path);
 
   /// `exporter` may be null.
-  Result<report::TraceSummary> read(const std::vector<std::string>& own_paths,
-                                    formats::Exporter* exporter);
+  Result<report::TraceSummary> read(const memory::Options& options, formats::Exporter* exporter);
 
   /// Whether `file` is one of the other tool's files, under whatever name.
   [[nodiscard]] bool includes(const Path& file) const;

@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 
+#include <cmath>
 #include <map>
 
 #include "base/finding.h"
@@ -44,7 +45,10 @@ constexpr const char* input_help =
 constexpr const char* ctl_examples = R"(Examples:
   accelscope run --paused -o trace -- python serve.py &
   accelscope ctl trace start
-  accelscope ctl trace stop)";
+  accelscope ctl trace snapshot
+  accelscope ctl trace stop
+
+Only snapshot prints a report, and uses the options.)";
 
 constexpr const char* doctor_examples = R"(Examples:
   accelscope doctor
@@ -65,9 +69,30 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
       ->allow_extra_args(false)
       ->check(CLI::IsMember(names).description(""));
   command
-      .add_option("--own", options.own_paths, "Count code under PATH as yours, even if installed")
+      .add_option("--own", options.analysis.own_paths,
+                  "Count code under PATH as yours, even if installed")
       ->type_name("PATH")
       ->allow_extra_args(false);
+  const auto select_steps = [&options](const std::string& text) {
+    const auto steps = memory::StepSelection::parse(text);
+    if (!steps) throw CLI::ValidationError("--steps", steps.error().message);
+    options.analysis.steps = *steps;
+  };
+  command
+      .add_option_function<std::string>("--steps", select_steps,
+                                        "Judge the peak and growth by these steps alone")
+      ->type_name("N,FROM-TO,FROM-");
+  const auto name_marks = [&options](const std::string& text) {
+    const std::vector<std::string> marks = CLI::detail::split(text, ',');
+    if (marks.size() != 3)
+      throw CLI::ValidationError("--freed-by", "it takes three names of marks");
+    options.analysis.freed_by = {marks[0], marks[1], marks[2]};
+  };
+  command
+      .add_option_function<std::string>(
+          "--freed-by", name_marks,
+          "Check that what was allocated between marks A and B is freed by mark C")
+      ->type_name("A,B,C");
   command.add_flag("--all", options.everything, "Show every finding, stack, process and line");
 }
 
@@ -110,6 +135,14 @@ void add_record_options(CLI::App& run, RecordOptions& options) {
               {"none", StackMode::none}},
              "The default is Python's stack, or the native one where there is none")
       ->type_name("python,native|none");
+  const auto set_search_time = [&options](double seconds) {
+    options.settings.search_milliseconds = static_cast<std::uint32_t>(std::ceil(seconds * 1e3));
+  };
+  run.add_option_function<double>(
+         "--search-time", set_search_time,
+         "The most that one search for holders may take: 10 by default, 0 for none")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 86'400.0).description(""));
   run.add_flag("--paused", options.paused, "Record nothing until `accelscope ctl DIR start`");
   run.add_option("COMMAND", options.command, "The program and its arguments, after --")
       ->type_name("");
@@ -166,12 +199,14 @@ int dispatch(int argc, char** argv) {
 
   std::string directory;
   std::string action;
-  CLI::App& ctl = *app.add_subcommand("ctl", "Start or stop recording in a running program");
+  CLI::App& ctl = *app.add_subcommand(
+      "ctl", "Start or stop recording in a running program, or see who holds its memory");
   ctl.add_option("DIR", directory, "The trace directory")->type_name("")->required();
   ctl.add_option("ACTION", action)
       ->type_name("")
       ->required()
-      ->check(CLI::IsMember({"start", "stop"}));
+      ->check(CLI::IsMember({"start", "stop", "snapshot"}));
+  add_report_options(ctl, reporting);
   ctl.footer(ctl_examples);
 
   std::string python;
@@ -196,7 +231,7 @@ int dispatch(int argc, char** argv) {
     if (chosen.empty()) return usage_error(fmt::format("'{}' is not a command", argv[1]), "");
     return usage_error(error.what(), chosen[0]->get_name() + " ");
   }
-  resolve_own_paths(reporting.own_paths);
+  resolve_own_paths(reporting.analysis.own_paths);
 
   if (run) {
     const bool marked = separator != end && std::string_view(*separator) == "--";
@@ -206,6 +241,7 @@ int dispatch(int argc, char** argv) {
   }
   if (report) return report_command(inputs, reporting);
   if (exporting) return export_command(inputs, *format, output);
+  if (ctl && action == "snapshot") return snapshot_command(directory, reporting);
   if (ctl) return ctl_command(directory, action == "start");
   if (doctor) return doctor_command(python, program);
   print(stderr, app.help());

@@ -3,10 +3,24 @@
 #include "memory/summarize.h"
 
 namespace accelscope::cli {
+namespace {
 
-Replay::Replay(const trace::ProcessReader& reader, std::uint64_t start_unix_ns,
-               formats::Exporter* exporter)
-    : reader_(reader), exporter_(exporter), ledger_(reader.info) {
+/// An imported process's catalog is whole only after its last event.
+std::optional<symbols::Origins> early_origins(const trace::ProcessReader& reader,
+                                              const memory::Options& options) {
+  if (reader.info.imported) return std::nullopt;
+  return symbols::Origins(reader.catalog, options.own_paths);
+}
+
+}  // namespace
+
+Replay::Replay(const trace::ProcessReader& reader, const memory::Options& options,
+               std::uint64_t start_unix_ns, formats::Exporter* exporter)
+    : reader_(reader),
+      options_(options),
+      exporter_(exporter),
+      origins_(early_origins(reader, options)),
+      ledger_(reader.info, options, {&reader.catalog, origins_ ? &*origins_ : nullptr}) {
   if (exporter_ != nullptr) exporter_->begin_process(reader, start_unix_ns, ledger_);
 }
 
@@ -21,11 +35,13 @@ void Replay::apply(std::span<const trace::Event> events) {
   }
 }
 
-void Replay::conclude(report::TraceSummary& summary, const std::vector<std::string>& own_paths) {
+void Replay::conclude(report::TraceSummary& summary) {
   ledger_.finish();
   if (exporter_ != nullptr) exporter_->end_process();
-  summary.processes.push_back(
-      memory::summarize(ledger_, reader_.info, symbols::Origins(reader_.catalog, own_paths)));
+  if (!origins_) origins_.emplace(reader_.catalog, options_.own_paths);
+  const trace::Session& session = summary.session;
+  const auto capacity = session.memory_limit ? session.memory_limit : session.machine_memory;
+  summary.processes.push_back(memory::summarize(ledger_, reader_.info, *origins_, capacity));
   for (const std::string& loss : reader_.losses) {
     summary.losses.push_back(fmt::format("{}: {}", report::label(reader_.info), loss));
   }

@@ -39,16 +39,18 @@ trace::Session describe_session(const RecordOptions& options, const Path& progra
   std::array<char, 256> host_name{};
   gethostname(host_name.data(), host_name.size() - 1);
   std::error_code error;
-  return {.writer = ACCELSCOPE_VERSION,
-          .program = options.command.front(),
-          .working_directory = fs::current_path(error),
-          .host_name = host_name.data(),
-          .start_unix_ns = trace::nanoseconds_of(CLOCK_REALTIME),
-          .host = options.settings.host,
-          .memory_limit = cgroup_memory_limit(),
-          .own_paths = options.own_paths,
-          .run_pid = getpid(),
-          .obstacle = obstacle_in(program.c_str())};
+  return {
+      .writer = ACCELSCOPE_VERSION,
+      .program = options.command.front(),
+      .working_directory = fs::current_path(error),
+      .host_name = host_name.data(),
+      .start_unix_ns = trace::nanoseconds_of(CLOCK_REALTIME),
+      .host = options.settings.host,
+      .memory_limit = cgroup_memory_limit(),
+      .machine_memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
+      .own_paths = options.own_paths,
+      .run_pid = getpid(),
+      .obstacle = obstacle_in(program.c_str())};
 }
 
 std::vector<char*> c_strings(std::vector<std::string>& strings) {

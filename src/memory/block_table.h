@@ -18,8 +18,14 @@ struct Block {
   /// the block is live.
   std::uint64_t clearance = 0;
   std::uint32_t site = 0;
-  StackId freed_by = StackId::none;
-  std::uint32_t free_number = 0;
+  union {
+    std::uint32_t tag = 0;  ///< While it is live: its row in `Tags`.
+    StackId freed_by;
+  };
+  union {
+    std::uint32_t birth = 0;  ///< While it is live: how many allocations came before. It wraps.
+    std::uint32_t free_number;
+  };
   State state = State::live;
   bool is_handle = false;  ///< Its bytes lie elsewhere than at its address.
   bool doubtful = false;   ///< It was live at a `reset`, and may be gone.
@@ -69,6 +75,7 @@ class BlockTable {
     block->size = size;
     block->state = Block::State::live;
     block->is_handle = block->doubtful = false;
+    block->tag = 0;
     return *block;
   }
 

@@ -16,6 +16,9 @@ Coverage coverage_of(const trace::PoolInfo& pool, const trace::ProcessInfo& proc
 }
 
 void set_reserve(Pool& pool, std::uint64_t bytes) {
+  if (pool.reserved_at_peak.second != pool.ledger.peak()) {
+    pool.reserved_at_peak = {pool.reserve.value_or(Reserve{}).bytes, pool.ledger.peak()};
+  }
   pool.reserve = {bytes, std::max(bytes, pool.reserve.value_or(Reserve{}).peak_bytes)};
 }
 
@@ -33,10 +36,12 @@ void end_heap(Pool& pool, const Event& event) {
 
 }  // namespace
 
-Ledger::Ledger(const trace::ProcessInfo& process) {
+Ledger::Ledger(const trace::ProcessInfo& process, const Options& options, Context context)
+    : context_(context), selection_(options.steps), deadlines_(options.freed_by) {
   for (const trace::PoolInfo& info : process.pools) {
     Pool& declared = pool(info.id);
     declared = {info, PoolLedger(coverage_of(info, process))};
+    declared.ledger.follow_peak(selection_.includes(1), 0);
     releases_.add_pool(declared);
     if (info.host_memory) host_pools_.push_back(&declared);
   }
@@ -79,6 +84,9 @@ void Ledger::apply(std::span<const Event> events) {
       releases_.make_way(owner, event);
       shortages_.note_success(owner, event);
       owner.ledger.allocate(event);
+      if (owner.course.is_window_due(owner.ledger)) [[unlikely]] {
+        end_window(owner, event);
+      }
     } else {
       apply_rare(event);
     }
@@ -89,6 +97,9 @@ void Ledger::apply(std::span<const Event> events) {
 void Ledger::finish() {
   releases_.settle_all();
   releases_.name_keepers();
+  for (Pool* each : pools_) {
+    if (each->reserve) set_reserve(*each, each->reserve->bytes);
+  }
 }
 
 void Ledger::listen(const std::function<BlockListener(const Pool&)>& make) {
@@ -113,6 +124,7 @@ void Ledger::apply_rare(const Event& event) {
       [[fallthrough]];
     case EventKind::map:
       pool(event.pool).ledger.map(event);
+      end_window(pool(event.pool), event);
       break;
     case EventKind::unmap:
       remapping_.erase(event.thread);
@@ -130,7 +142,10 @@ void Ledger::apply_rare(const Event& event) {
       resumed_ = true;
       timeline_.abandon_ranges();
       releases_.clear();
-      for (Pool* each : pools_) each->ledger.resume();
+      for (Pool* each : pools_) {
+        each->ledger.resume();
+        each->course.restart_windows(each->ledger);
+      }
       break;
     case EventKind::teardown:
       ended_ = true;
@@ -149,7 +164,16 @@ void Ledger::apply_rare(const Event& event) {
     case EventKind::mark:
     case EventKind::range_begin:
     case EventKind::range_end:
-      timeline_.add(event, {host_bytes(), device_bytes()});
+      annotate(event);
+      break;
+    case EventKind::search_begin:
+    case EventKind::search_end:
+    case EventKind::held:
+    case EventKind::role:
+    case EventKind::in_module:
+    case EventKind::module_name:
+    case EventKind::owner:
+      searches_.add(pools_, event);
       break;
     case EventKind::outcome:
       releases_.conclude(event);
@@ -172,6 +196,7 @@ void Ledger::apply_to_device(Pool& owner, const Event& event) {
       releases_.forget(event.address);
       shortages_.note_success(owner, event);
       owner.ledger.create(event);
+      end_window(owner, event);
       break;
     case EventKind::release:
       releases_.begin(owner, event);
@@ -208,6 +233,39 @@ void Ledger::apply_to_device(Pool& owner, const Event& event) {
       break;
     default:
       owner.work.add(event);
+  }
+}
+
+void Ledger::annotate(const Event& event) {
+  if (event.kind != EventKind::step) timeline_.add(event, {host_bytes(), device_bytes()});
+  if (event.kind == EventKind::mark) {
+    if (!deadlines_ || context_.catalog == nullptr) return;
+    deadlines_->add_mark(pools_, context_.catalog->text(static_cast<StringId>(event.value)));
+    return;
+  }
+  const Steps::Change change = steps_.add(event);
+  if (change.restarted) {
+    for (Pool* each : pools_) each->course.forget_steps();
+  }
+  if (change.ended) end_step(event.time);
+}
+
+void Ledger::end_window(Pool& owner, const Event& event) {
+  if (!owner.course.is_window_due(owner.ledger) || ended_) return;
+  if (context_.origins != nullptr && context_.origins->outline(event.stack).importing) {
+    owner.course.restart_windows(owner.ledger);
+  } else {
+    owner.course.end_window(owner.ledger, event.time);
+  }
+}
+
+void Ledger::end_step(std::uint64_t time) {
+  const std::uint64_t step = steps_.completed();
+  for (Pool* each : pools_) {
+    each->course.end_step(each->ledger, step, selection_, time);
+    if (selection_.is_all()) continue;
+    each->ledger.follow_peak(selection_.includes(step + 1), time);
+    if (step >= selection_.last()) each->ledger.mark_end();
   }
 }
 

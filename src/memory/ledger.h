@@ -7,10 +7,15 @@
 #include <unordered_set>
 #include <vector>
 
+#include "memory/deadlines.h"
+#include "memory/options.h"
 #include "memory/pool.h"
 #include "memory/releases.h"
+#include "memory/searches.h"
 #include "memory/shortages.h"
+#include "memory/steps.h"
 #include "memory/timeline.h"
+#include "symbols/origins.h"
 #include "trace/process.h"
 
 namespace accelscope::memory {
@@ -18,7 +23,14 @@ namespace accelscope::memory {
 /// One process's memory, replayed from its events. Its size follows the live set.
 class Ledger {
  public:
-  explicit Ledger(const trace::ProcessInfo& process);
+  /// What the events refer to. Either may be null, and the catalog may grow as they come.
+  struct Context {
+    const trace::Catalog* catalog;
+    const symbols::Origins* origins;
+  };
+
+  explicit Ledger(const trace::ProcessInfo& process, const Options& options = {},
+                  Context context = {});
 
   void apply(std::span<const trace::Event> events);
 
@@ -30,6 +42,10 @@ class Ledger {
 
   [[nodiscard]] std::vector<const Pool*> pools() const;
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  [[nodiscard]] const Steps& steps() const { return steps_; }
+  [[nodiscard]] const StepSelection& selection() const { return selection_; }
+  [[nodiscard]] const Searches& searches() const { return searches_; }
+  [[nodiscard]] const std::optional<Deadlines>& deadlines() const { return deadlines_; }
   [[nodiscard]] std::uint64_t event_count() const { return event_count_; }
 
   /// The most that the pools of host memory held together. Other pools may lie inside those.
@@ -53,6 +69,9 @@ class Ledger {
   Pool& undeclared_pool(PoolId id);
   void apply_rare(const trace::Event& event);
   void apply_to_device(Pool& owner, const trace::Event& event);
+  void annotate(const trace::Event& event);
+  void end_window(Pool& owner, const trace::Event& event);
+  void end_step(std::uint64_t time);
   void sample(const trace::Event& event);
   void mark_unreachable(const trace::Event& event);
 
@@ -68,6 +87,11 @@ class Ledger {
   std::vector<Pool*> pools_;
   std::vector<Pool*> host_pools_;
   Timeline timeline_;
+  Context context_;
+  StepSelection selection_;
+  Steps steps_;
+  Searches searches_;
+  std::optional<Deadlines> deadlines_;
   Releases releases_;
   Shortages shortages_;
   /// Threads whose last `unmap` released a block, which a `remap` then carries on.

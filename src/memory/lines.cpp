@@ -22,11 +22,12 @@ std::vector<SiteUsage> merge_alike(std::span<const SiteUsage> sites,
     std::uint64_t largest;
   };
   std::vector<SiteUsage> merged;
-  boost::unordered_flat_map<std::tuple<FrameId, FrameId, StringId>, Group> groups;
+  boost::unordered_flat_map<std::tuple<FrameId, FrameId, StringId, FrameId>, Group> groups;
   for (const SiteUsage& site : sites) {
     const auto& outline = origins.outline(site.stack);
-    const auto [entry, added] = groups.try_emplace(
-        {outline.own, outline.library, outline.operator_name}, Group{merged.size(), 0});
+    const auto [entry, added] =
+        groups.try_emplace({outline.own, outline.library, outline.operator_name, outline.forward},
+                           Group{merged.size(), 0});
     if (added) merged.push_back({site.stack, {}});
     Group& group = entry->second;
     merged[group.row].usage += site.usage;
@@ -44,7 +45,7 @@ std::vector<Line> group_by_line(std::span<const SiteUsage> sites, const symbols:
   const std::vector<SiteUsage> merged = merge_alike(sites, origins);
   std::vector<Line> lines;
   std::map<LineKey, std::size_t> line_rows;
-  std::map<std::tuple<std::size_t, LineKey, StringId>, std::size_t> part_rows;
+  std::map<std::tuple<std::size_t, LineKey, StringId, LineKey>, std::size_t> part_rows;
   for (const auto& [stack, usage] : merged) {
     const auto [line_row, new_line] = line_rows.try_emplace(origins.key(stack), lines.size());
     if (new_line) lines.push_back({.origin = origins.describe(stack)});
@@ -52,13 +53,26 @@ std::vector<Line> group_by_line(std::span<const SiteUsage> sites, const symbols:
     line.usage += usage;
 
     const auto& outline = origins.outline(stack);
-    const auto [part_row, new_part] = part_rows.try_emplace(
-        {line_row->second, origins.key(outline.library), outline.operator_name}, line.parts.size());
+    const auto [part_row, new_part] =
+        part_rows.try_emplace({line_row->second, origins.key(outline.library),
+                               outline.operator_name, origins.key(outline.forward)},
+                              line.parts.size());
     if (new_part) {
       Origin origin = origins.describe(stack, false);
-      line.parts.push_back({{}, std::move(origin.library), std::move(origin.operator_name)});
+      line.parts.push_back({{},
+                            std::move(origin.library),
+                            std::move(origin.operator_name),
+                            std::move(origin.forward)});
     }
     line.parts[part_row->second].usage += usage;
+  }
+  boost::unordered_flat_map<FrameId, std::size_t> rows_by_frame;
+  for (const SiteUsage& site : sites) {
+    const auto& outline = origins.outline(site.stack);
+    const auto [entry, added] =
+        rows_by_frame.try_emplace(outline.own != FrameId::none ? outline.own : outline.library);
+    if (added) entry->second = line_rows[origins.key(site.stack)];
+    lines[entry->second].stacks.push_back(site.stack);
   }
   for (Line& line : lines) sort_largest_first(line.parts);
   sort_largest_first(lines);

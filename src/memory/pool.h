@@ -4,7 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "memory/course.h"
 #include "memory/device_work.h"
+#include "memory/holders.h"
 #include "memory/pool_ledger.h"
 #include "trace/process.h"
 
@@ -39,6 +41,11 @@ struct Pool {
   std::uint64_t permission_changes = 0;
   std::optional<DeviceAccount> fullest;
   DeviceWork work;
+  Course course;
+  Holders holders;
+  std::map<StackId, Usage> overdue;  ///< See `Deadlines`.
+  /// What it had reserved at its peak, and which peak that was.
+  std::pair<std::uint64_t, Usage> reserved_at_peak;
 };
 
 }  // namespace accelscope::memory

@@ -87,6 +87,7 @@ void PoolLedger::cut_mapping(const PlacedBlock& mapping, Address address, std::u
     Block& piece = table_.place(from, to - from, evicted_);
     piece.state = Block::State::mapping;
     piece.site = block.site;
+    piece.birth = block.birth;
     add(from, piece);
   }
   if (totals_.live.blocks == blocks_without) ++totals_.frees;
@@ -103,7 +104,9 @@ bool PoolLedger::unmap(Address address, std::uint64_t size) {
 void PoolLedger::restore(Address address) {
   const Block* block = table_.find(address);
   if (block == nullptr || block->is_live() || block->size > block->clearance) return;
-  add(address, table_.place(address, block->size, evicted_));
+  Block& restored = table_.place(address, block->size, evicted_);
+  restored.birth = static_cast<std::uint32_t>(totals_.allocations) - 1;
+  add(address, restored);
   --totals_.frees;
 }
 
@@ -132,7 +135,7 @@ void PoolLedger::resume() {
 }
 
 void PoolLedger::mark_end() {
-  if (!end_) end_ = Ending{totals_, sites_at_end()};
+  if (!end_) end_ = Ending{totals_, live_sites(), portions_now()};
 }
 
 std::vector<SiteUsage> PoolLedger::sites_at_end() const {
@@ -156,10 +159,79 @@ std::vector<SiteUsage> PoolLedger::live_sites() const {
 std::vector<SiteUsage> PoolLedger::sites_at_peak() const {
   std::vector<SiteUsage> usages;
   for (const Site& site : sites_) {
-    const Usage& usage = site.saved_for_peak == peak_number_ ? site.saved : site.live;
+    const Usage& usage = site.at_peak(peak_number_);
     if (usage.blocks != 0) usages.push_back({site.stack, usage});
   }
   return usages;
+}
+
+void PoolLedger::note_phase(const Block& block, std::uint64_t phase) {
+  Site& site = sites_[block.site];
+  if (phase <= site.freed_in.size() && block.tag == 0 && was_live_at_peak(block)) {
+    site.freed_in.at(phase - 1) += block.size;
+  }
+}
+
+void PoolLedger::add_tag(Address address, const Tag& tag) {
+  Block* block = table_.find(address);
+  if (block == nullptr || !block->is_live()) return;
+  Tag merged = tags_[block->tag].tag;
+  // The first role and module stand, since one block may back several tensors.
+  if (merged.role == Role::other) merged.role = tag.role;
+  if (merged.module == StringId::none) merged.module = tag.module;
+  if (tag.owner != StringId::none) merged.owner = tag.owner;
+  const auto change = [&](Usage& (Usage::*apply)(const Usage&)) {
+    Tally& tally = tags_[block->tag].tally;
+    tally.save(peak_number_);
+    (tally.live.*apply)({1, block->size});
+    if (was_live_at_peak(*block)) (tally.saved.*apply)({1, block->size});
+  };
+  if (block->tag != 0) change(&Usage::operator-=);
+  block->tag = tags_.row_of(block->site, merged);
+  change(&Usage::operator+=);
+}
+
+std::vector<Portion> PoolLedger::portions(bool at_peak) const {
+  const auto bytes_of = [&](const Tally& tally) {
+    return (at_peak ? tally.at_peak(peak_number_) : tally.live).bytes;
+  };
+  std::vector<std::uint64_t> rest(sites_.size());
+  std::ranges::transform(sites_, rest.begin(), bytes_of);
+  std::vector<Portion> all;
+  const auto take = [&](std::uint32_t site, const Tag& tag, trace::Phase phase,
+                        std::uint64_t bytes) {
+    bytes = std::min(bytes, rest[site]);
+    rest[site] -= bytes;
+    if (bytes != 0) all.push_back({sites_[site].stack, tag, phase, bytes});
+  };
+  for (const Tags::Row& row : tags_.rows())
+    take(row.site, row.tag, trace::Phase::other, bytes_of(row.tally));
+  for (std::uint32_t index = 0; index < sites_.size(); ++index) {
+    const Site& site = sites_[index];
+    if (at_peak && site.saved_for_peak == peak_number_) {
+      take(index, {}, trace::Phase::backward, site.freed_in[0]);
+      take(index, {}, trace::Phase::optimizer, site.freed_in[1]);
+    }
+    take(index, {}, trace::Phase::other, rest[index]);
+  }
+  return all;
+}
+
+const Period& PoolLedger::end_period() {
+  for (Level& level : levels_) {
+    level.end = sites_[level.site].live;
+    sites_[level.site].level = 0;
+  }
+  ended_period_.levels.swap(levels_);
+  levels_.clear();
+  ended_period_.low_bytes = std::exchange(low_bytes_, totals_.live.bytes);
+  ended_period_.high_bytes = std::exchange(high_bytes_, totals_.live.bytes);
+  return ended_period_;
+}
+
+void PoolLedger::follow_peak(bool on, std::uint64_t time) {
+  follows_peak_ = on;
+  update_peak(time);
 }
 
 void PoolLedger::report(const Fault& fault) {

@@ -10,6 +10,7 @@
 
 #include "base/finding.h"
 #include "memory/block_table.h"
+#include "memory/tags.h"
 #include "memory/usage.h"
 #include "trace/event.h"
 
@@ -47,6 +48,29 @@ struct SiteUsage {
   bool operator==(const SiteUsage&) const = default;
 };
 
+/// Bytes from one stack of which the same is known.
+struct Portion {
+  StackId stack = StackId::none;
+  Tag tag;
+  trace::Phase freed_in = trace::Phase::other;  ///< Later on, if they have been.
+  std::uint64_t bytes = 0;
+};
+
+/// What one site held during a stretch of time.
+struct Level {
+  std::uint32_t site = 0;
+  Usage start;
+  Usage low;  ///< Each field at its own lowest.
+  Usage end;
+};
+
+/// What happened since the last one ended.
+struct Period {
+  std::vector<Level> levels;  ///< Of the sites that changed.
+  std::uint64_t low_bytes = 0;
+  std::uint64_t high_bytes = 0;
+};
+
 /// Hears of each block that enters a pool's table, or leaves it for whatever reason.
 using BlockListener =
     std::function<void(bool entered, Address address, std::uint64_t size, StackId allocated_by)>;
@@ -69,8 +93,9 @@ class PoolLedger {
       free_unknown(event, block, vouched);
       return;
     }
-    table_.mark_freed(*block, event.stack);
     subtract(event.address, *block);
+    if (event.value != 0) note_phase(*block, event.value);
+    table_.mark_freed(*block, event.stack);
     ++totals_.frees;
   }
 
@@ -91,6 +116,15 @@ class PoolLedger {
   }
 
   void listen(BlockListener listener) { listener_ = std::move(listener); }
+
+  /// Adds what `tag` knows to the live block that starts at `address`, at the peak too.
+  void add_tag(Address address, const Tag& tag);
+
+  /// The result is valid until the next call.
+  const Period& end_period();
+
+  /// While this is off, the peak stays as it is.
+  void follow_peak(bool on, std::uint64_t time);
 
   /// Events are missing from here on. The live blocks stay as they are.
   void pause() { paused_ = true; }
@@ -113,6 +147,18 @@ class PoolLedger {
   [[nodiscard]] std::uint64_t peak_time() const { return peak_time_; }
   [[nodiscard]] std::vector<SiteUsage> sites_at_peak() const;
 
+  [[nodiscard]] std::vector<Portion> portions_at_peak() const { return portions(true); }
+  [[nodiscard]] std::vector<Portion> portions_now() const { return portions(false); }
+  [[nodiscard]] std::vector<Portion> portions_at_end() const {
+    return end_ ? end_->portions : portions_now();
+  }
+  [[nodiscard]] std::vector<SiteUsage> live_sites() const;
+
+  /// How many allocations have come after a live block's.
+  [[nodiscard]] std::uint32_t age_of(const Block& block) const {
+    return static_cast<std::uint32_t>(totals_.allocations) - block.birth - 1;
+  }
+
   /// In the order they first occurred.
   [[nodiscard]] const std::vector<Fault>& faults() const { return faults_; }
   [[nodiscard]] std::uint64_t unmatched_frees() const { return unmatched_frees_; }
@@ -121,21 +167,29 @@ class PoolLedger {
   [[nodiscard]] std::uint64_t mapped_bytes() const { return mapped_bytes_; }
   [[nodiscard]] Coverage coverage() const { return coverage_; }
   [[nodiscard]] const BlockTable& table() const { return table_; }
-  [[nodiscard]] StackId stack_of(const Block& block) const { return sites_[block.site].stack; }
+  [[nodiscard]] StackId stack_of(const Block& block) const { return stack_of(block.site); }
+  [[nodiscard]] StackId stack_of(std::uint32_t site) const { return sites_[site].stack; }
+  [[nodiscard]] const Usage& live_at(std::uint32_t site) const { return sites_[site].live; }
+  [[nodiscard]] std::uint32_t site_count() const {
+    return static_cast<std::uint32_t>(sites_.size());
+  }
+
+  /// Whether the site's last block has the size and the kind of a Python arena.
+  [[nodiscard]] bool makes_arenas(std::uint32_t site) const { return sites_[site].makes_arenas; }
 
  private:
-  /// Copying every site at each new peak would be quadratic while memory grows. Instead a site
-  /// saves its usage when it first changes after a peak; until then its live usage is that.
-  struct Site {
-    Usage live;
-    Usage saved;
-    std::uint64_t saved_for_peak = 0;
+  struct Site : Tally {
     StackId stack = StackId::none;
+    std::uint32_t level = 0;  ///< Its place in `levels_`, plus 1; or 0.
+    bool makes_arenas = false;
+    /// Of the untagged bytes in `saved`, those that each phase but the first went on to free.
+    std::array<std::uint64_t, 2> freed_in{};
   };
 
   struct Ending {
     PoolTotals totals;
     std::vector<SiteUsage> sites;
+    std::vector<Portion> portions;
   };
 
   [[gnu::always_inline]] void add_block(const trace::Event& event, Block::State state,
@@ -148,12 +202,15 @@ class PoolLedger {
     }
     Block& block = table_.place(event.address, size, evicted_);
     block.state = state;
+    block.birth = static_cast<std::uint32_t>(totals_.allocations);
     if (is_handle) {
       block.is_handle = true;
       block.size = event.value;
     }
     // An address is often reused by the line that had it last.
     if (sites_[block.site].stack != event.stack) block.site = site_of(event.stack);
+    if (state == Block::State::mapping)
+      sites_[block.site].makes_arenas = size == trace::arena_bytes;
     const Block added = block;  // Settling may move the table's entries.
     if (!evicted_.empty()) [[unlikely]] {
       settle_evicted(event, size, state);
@@ -164,9 +221,11 @@ class PoolLedger {
   }
 
   void update_peak(std::uint64_t time) {
-    if (totals_.live.bytes <= peak_.bytes) return;
+    high_bytes_ = std::max(high_bytes_, totals_.live.bytes);
+    if (totals_.live.bytes <= peak_.bytes || !follows_peak_) return;
     peak_ = totals_.live;
     peak_time_ = time;
+    allocations_at_peak_ = totals_.allocations;
     ++peak_number_;
   }
 
@@ -177,22 +236,27 @@ class PoolLedger {
     std::uint32_t& site = site_rows_[page][row(stack) % site_page_rows];
     if (site == 0 && stack != StackId::none) {
       site = static_cast<std::uint32_t>(sites_.size());
-      sites_.push_back({.stack = stack});
+      sites_.emplace_back().stack = stack;
     }
     return site;
   }
 
-  Usage& changing(const Block& block) {
+  [[nodiscard]] bool was_live_at_peak(const Block& block) const {
+    return age_of(block) >= totals_.allocations - allocations_at_peak_;
+  }
+
+  Site& changing(const Block& block) {
     Site& site = sites_[block.site];
-    if (site.saved_for_peak != peak_number_) {
-      site.saved = site.live;
-      site.saved_for_peak = peak_number_;
+    if (site.save(peak_number_)) site.freed_in = {};
+    if (site.level == 0) [[unlikely]] {
+      levels_.push_back({block.site, site.live, site.live});
+      site.level = static_cast<std::uint32_t>(levels_.size());
     }
-    return site.live;
+    return site;
   }
 
   void add(Address address, const Block& block) {
-    changing(block) += {1, block.size};
+    changing(block).live += {1, block.size};
     totals_.live += {1, block.size};
     if (block.state == Block::State::mapping) mapped_bytes_ += block.size;
     if (listener_) [[unlikely]] {
@@ -201,8 +265,17 @@ class PoolLedger {
   }
 
   void subtract(Address address, const Block& block) {
-    changing(block) -= {1, block.size};
+    Site& site = changing(block);
+    site.live -= {1, block.size};
+    Usage& low = levels_[site.level - 1].low;
+    low = {std::min(low.blocks, site.live.blocks), std::min(low.bytes, site.live.bytes)};
     totals_.live -= {1, block.size};
+    low_bytes_ = std::min(low_bytes_, totals_.live.bytes);
+    if (block.tag != 0) [[unlikely]] {
+      Tally& tally = tags_[block.tag].tally;
+      tally.save(peak_number_);
+      tally.live -= {1, block.size};
+    }
     if (block.state == Block::State::mapping) mapped_bytes_ -= block.size;
     if (listener_) [[unlikely]] {
       listener_(false, address, block.size, stack_of(block));
@@ -214,7 +287,8 @@ class PoolLedger {
   void free_unknown(const trace::Event& event, const Block* block, bool vouched);
   void settle_evicted(const trace::Event& event, std::uint64_t size, Block::State state);
   void cut_mapping(const PlacedBlock& mapping, Address address, std::uint64_t size);
-  [[nodiscard]] std::vector<SiteUsage> live_sites() const;
+  [[nodiscard]] std::vector<Portion> portions(bool at_peak) const;
+  void note_phase(const Block& block, std::uint64_t phase);
   void report(const Fault& fault);
   [[nodiscard]] bool judges() const { return coverage_ != Coverage::patchy && !paused_; }
 
@@ -228,6 +302,14 @@ class PoolLedger {
   Usage peak_;
   std::uint64_t peak_time_ = 0;
   std::uint64_t peak_number_ = 1;
+  std::uint64_t allocations_at_peak_ = 0;
+  bool follows_peak_ = true;
+  Tags tags_;
+  // Of the period that is under way.
+  std::vector<Level> levels_;
+  std::uint64_t low_bytes_ = 0;
+  std::uint64_t high_bytes_ = 0;
+  Period ended_period_;
   std::uint64_t mapped_bytes_ = 0;
   std::vector<PlacedBlock> evicted_;
   /// Addresses of overlapped blocks. Their owners will free them, and that is no second fault.

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "memory/accumulation.h"
 #include "memory/findings.h"
 #include "memory/lines.h"
+#include "memory/make_up.h"
 #include "symbols/elf_file.h"
 
 namespace accelscope::memory {
@@ -60,11 +62,22 @@ std::vector<Share> share_out(std::span<const SiteUsage> at_peak, std::span<const
   return shares;
 }
 
+std::vector<Line> with_holders(std::vector<Line> lines, const Pool& pool,
+                               const trace::Catalog& catalog) {
+  for (Line& line : lines) line.holder = pool.holders.at_last_snapshot(line.stacks, catalog);
+  return lines;
+}
+
 PoolSummary summarize_pool(const Pool& pool, const Ledger& ledger,
                            const symbols::Origins& origins) {
   const PoolLedger& table = pool.ledger;
   const std::vector<SiteUsage> at_peak = table.sites_at_peak();
   const std::vector<SiteUsage> live = table.sites_at_end();
+  const auto divide = [&](std::span<const Portion> portions, std::uint64_t reserved,
+                          const Usage& used) {
+    return make_up(portions, reserved - std::min(reserved, used.bytes), pool,
+                   ledger.searches().module_names(), origins);
+  };
   return {
       .name = pool.info.name,
       .device = pool.info.device,
@@ -75,11 +88,16 @@ PoolSummary summarize_pool(const Pool& pool, const Ledger& ledger,
       .peak_work_bytes = pool.info.name == "host" ? work_bytes(at_peak, origins)
                                                   : bytes_outside_children(pool, ledger),
       .peak_lines = group_by_line(at_peak, origins),
-      .live_lines = group_by_line(live, origins),
+      .live_lines = with_holders(group_by_line(live, origins), pool, origins.catalog()),
       .unmatched_frees = table.unmatched_frees(),
       .shares = pool.info.family.empty() ? std::vector<Share>() : share_out(at_peak, live, origins),
       .reserve = pool.reserve,
-      .permission_changes = pool.permission_changes};
+      .permission_changes = pool.permission_changes,
+      .peak_make_up = divide(table.portions_at_peak(), pool.reserved_at_peak.first, table.peak()),
+      .live_make_up = divide(table.portions_at_end(), 0, table.at_end().live),
+      .steps = pool.course.rows(),
+      .steadiest_step = pool.course.steadiest(),
+      .widest_step = pool.course.widest()};
 }
 
 DeviceSummary summarize_device(const Pool& pool, const trace::Catalog& catalog) {
@@ -96,14 +114,18 @@ DeviceSummary summarize_device(const Pool& pool, const trace::Catalog& catalog) 
 }  // namespace
 
 ProcessSummary summarize(const Ledger& ledger, const trace::ProcessInfo& process,
-                         const symbols::Origins& origins) {
+                         const symbols::Origins& origins,
+                         std::optional<std::uint64_t> host_capacity) {
   ProcessSummary summary{.info = process,
                          .events = ledger.event_count(),
                          .peak_bytes = ledger.peak_bytes(),
                          .paused = ledger.is_paused(),
                          .highest_resident = ledger.highest_resident(),
                          .last_resident = ledger.last_resident(),
-                         .steps = ledger.timeline().steps()};
+                         .steps = ledger.steps().begun(),
+                         .step_source = ledger.steps().source()};
+  if (ledger.selection().last() <= ledger.steps().completed())
+    summary.ends_with_step = ledger.selection().last();
   std::vector<std::string>& notes = summary.info.notes;
   if (ledger.was_resumed()) {
     notes.emplace_back(
@@ -122,6 +144,7 @@ ProcessSummary summarize(const Ledger& ledger, const trace::ProcessInfo& process
     summary.pools.back().left_by_libraries = found.left_by_libraries;
     std::ranges::move(found.findings, std::back_inserter(summary.findings));
   }
+  add_accumulation(ledger, host_capacity, origins, summary);
 
   const trace::Catalog& catalog = origins.catalog();
   for (const auto& [name, count, time, bytes, device_bytes] : ledger.timeline().marks()) {

@@ -13,18 +13,33 @@
 
 namespace accelscope::memory {
 
-/// Blocks that came through one library frame and one operator.
+/// Blocks that came through one library frame and one operator, for one forward line.
 struct Part {
   Usage usage;
   std::optional<Frame> library;
   std::string operator_name;
+  std::optional<Frame> forward;
 };
 
 /// Blocks from one line of the user's.
 struct Line {
   Usage usage;
-  Origin origin;            ///< Of one of its largest stacks.
-  std::vector<Part> parts;  ///< Largest first.
+  Origin origin;                ///< Of one of its largest stacks.
+  std::vector<Part> parts;      ///< Largest first.
+  Holder holder;                ///< At the last snapshot.
+  std::vector<StackId> stacks;  ///< They mean something only while the catalog lasts.
+};
+
+struct Slice {
+  std::string name;
+  std::uint64_t bytes = 0;
+};
+
+/// Three ways to divide the same bytes, each largest first. Only the roles cover them all.
+struct MakeUp {
+  std::vector<Slice> roles;
+  std::vector<Slice> modules;
+  std::vector<Slice> owners;
 };
 
 /// The blocks of a pool that have one label.
@@ -52,6 +67,11 @@ struct PoolSummary {
   std::vector<Share> shares;  ///< Largest at the peak first. None if no block has a label.
   std::optional<Reserve> reserve;
   std::uint64_t permission_changes = 0;
+  MakeUp peak_make_up;
+  MakeUp live_make_up;
+  std::vector<StepUsage> steps;
+  std::optional<StepUsage> steadiest_step;
+  std::optional<StepUsage> widest_step;
 };
 
 struct KernelSummary {
@@ -97,6 +117,9 @@ struct ProcessSummary {
   std::vector<DeviceSummary> devices;
   std::vector<Finding> findings;
   std::uint64_t steps = 0;
+  std::optional<trace::StepSource> step_source;
+  /// The step at whose end the "end" is, if steps were selected.
+  std::optional<std::uint64_t> ends_with_step;
   std::vector<MarkSummary> marks;
   std::vector<RangeSummary> ranges;
 };

@@ -19,9 +19,7 @@ void add_change(std::int64_t& net, std::uint64_t before, std::uint64_t after) {
 
 void Timeline::add(const trace::Event& event, LiveBytes live) {
   using trace::EventKind;
-  if (event.kind == EventKind::step) {
-    ++steps_;
-  } else if (event.kind == EventKind::mark) {
+  if (event.kind == EventKind::mark) {
     const std::size_t index = row_for(event.value, mark_rows_, marks_);
     MarkTally& mark = marks_[index];
     mark = {mark.name, mark.count + 1, event.time, live.host, live.device};

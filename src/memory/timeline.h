@@ -31,7 +31,7 @@ struct RangeTally {
   std::int64_t net_device_bytes = 0;
 };
 
-/// What the program said about its own course: steps, marks and ranges, tallied by name.
+/// What the program said about its own course: marks and ranges, tallied by name.
 class Timeline {
  public:
   void add(const trace::Event& event, LiveBytes live);
@@ -39,7 +39,6 @@ class Timeline {
   /// A range that spans missing events cannot be measured.
   void abandon_ranges() { open_.clear(); }
 
-  [[nodiscard]] std::uint64_t steps() const { return steps_; }
   /// In the order they first occurred.
   [[nodiscard]] const std::vector<MarkTally>& marks() const { return marks_; }
   [[nodiscard]] const std::vector<RangeTally>& ranges() const { return ranges_; }
@@ -51,7 +50,6 @@ class Timeline {
     LiveBytes live;
   };
 
-  std::uint64_t steps_ = 0;
   std::vector<MarkTally> marks_;
   std::vector<RangeTally> ranges_;
   std::unordered_map<StringId, std::size_t> mark_rows_;

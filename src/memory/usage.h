@@ -23,6 +23,42 @@ struct Usage {
   bool operator==(const Usage&) const = default;
 };
 
+/// A usage that also knows what it was at the pool's last peak. Copying every tally at each new
+/// peak would be quadratic while memory grows, so it saves its usage when it first changes after
+/// one.
+struct Tally {
+  Usage live;
+  Usage saved;
+  std::uint64_t saved_for_peak = 0;
+
+  /// True if this is the first change since that peak.
+  bool save(std::uint64_t peak_number) {
+    if (saved_for_peak == peak_number) return false;
+    saved = live;
+    saved_for_peak = peak_number;
+    return true;
+  }
+
+  [[nodiscard]] const Usage& at_peak(std::uint64_t peak_number) const {
+    return saved_for_peak == peak_number ? saved : live;
+  }
+};
+
+/// One pool during one step.
+struct StepUsage {
+  std::uint64_t step = 0;
+  std::uint64_t min_bytes = 0;
+  std::uint64_t max_bytes = 0;
+  std::uint64_t end_bytes = 0;
+
+  /// The part of the maximum that came and went.
+  [[nodiscard]] double fluctuation() const {
+    return max_bytes == 0
+               ? 0
+               : static_cast<double>(max_bytes - min_bytes) / static_cast<double>(max_bytes);
+  }
+};
+
 struct PoolTotals {
   std::uint64_t allocations = 0;
   std::uint64_t frees = 0;

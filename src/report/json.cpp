@@ -53,6 +53,8 @@ Json with_origin(Json object, const Origin& origin) {
   object["library"] = or_null(origin.library, frame_json);
   object["operator"] = text_or_null(origin.operator_name);
   object["label"] = origin.label == Label{} ? Json() : label_json(origin.label);
+  object["backward"] = text_or_null(origin.backward);
+  object["forward"] = or_null(origin.forward, frame_json);
   object["stack"] = list(origin.stack, frame_json);
   return object;
 }
@@ -61,12 +63,20 @@ Json usage_json(const memory::Usage& usage) {
   return {{"bytes", usage.bytes}, {"blocks", usage.blocks}};
 }
 
+Json with_holder(Json object, const Holder& holder) {
+  constexpr std::array states{"", "found", "garbage", "unreferenced"};
+  object["holder"] = text_or_null(holder.path);
+  object["holder_state"] = text_or_null(states.at(static_cast<std::size_t>(holder.state)));
+  return object;
+}
+
 Json line_json(const memory::Line& line) {
-  Json object = with_origin(usage_json(line.usage), line.origin);
+  Json object = with_holder(with_origin(usage_json(line.usage), line.origin), line.holder);
   object["parts"] = list(line.parts, [](const memory::Part& part) {
     Json entry = usage_json(part.usage);
     entry["library"] = or_null(part.library, frame_json);
     entry["operator"] = text_or_null(part.operator_name);
+    entry["forward"] = or_null(part.forward, frame_json);
     return entry;
   });
   return object;
@@ -79,6 +89,23 @@ Json share_json(const memory::Share& share) {
   object["live_bytes"] = share.live.bytes;
   object["live_blocks"] = share.live.blocks;
   return object;
+}
+
+Json make_up_json(const memory::MakeUp& make_up) {
+  const auto slice_json = [](const memory::Slice& slice) {
+    return Json{{"name", text(slice.name)}, {"bytes", slice.bytes}};
+  };
+  return {{"roles", list(make_up.roles, slice_json)},
+          {"modules", list(make_up.modules, slice_json)},
+          {"owners", list(make_up.owners, slice_json)}};
+}
+
+Json step_json(const memory::StepUsage& step) {
+  return {{"step", step.step},
+          {"min_bytes", step.min_bytes},
+          {"max_bytes", step.max_bytes},
+          {"end_bytes", step.end_bytes},
+          {"fluctuation", step.fluctuation()}};
 }
 
 Json pool_json(const ProcessSummary& process, std::size_t index, const memory::PoolSummary& pool) {
@@ -100,6 +127,11 @@ Json pool_json(const ProcessSummary& process, std::size_t index, const memory::P
           {"peak_reserved_bytes", or_null(pool.reserve, std::mem_fn(&memory::Reserve::peak_bytes))},
           {"permission_changes", pool.permission_changes},
           {"labels", list(pool.shares, share_json)},
+          {"peak_make_up", make_up_json(pool.peak_make_up)},
+          {"live_make_up", make_up_json(pool.live_make_up)},
+          {"steps", list(pool.steps, step_json)},
+          {"steadiest_step", or_null(pool.steadiest_step, step_json)},
+          {"widest_step", or_null(pool.widest_step, step_json)},
           {"peak_sites", list(pool.peak_lines, line_json)},
           {"live_sites", list(pool.live_lines, line_json)}};
 }
@@ -177,6 +209,17 @@ Json range_json(const memory::RangeSummary& range) {
           {"net_bytes", range.net_bytes},   {"net_device_bytes", range.net_device_bytes}};
 }
 
+const char* source_name(trace::StepSource source) {
+  return std::array{"api", "range", "optimizer"}.at(static_cast<std::size_t>(source));
+}
+
+Json growth_json(const Growth& growth) {
+  return {{"judged_by", growth.by_steps ? "steps" : "windows"},
+          {"total_bytes", growth.total_bytes},
+          {"duration_ms", growth.seconds * 1e3},
+          {"steps_left", or_null(growth.steps_left)}};
+}
+
 Json process_json(const ProcessSummary& process) {
   const trace::ProcessInfo& info = process.info;
   return {{"pid", info.pid},
@@ -195,6 +238,7 @@ Json process_json(const ProcessSummary& process) {
           {"attached", list(info.components, component_json)},
           {"devices", list(process.devices, device_json)},
           {"steps", process.steps},
+          {"step_source", or_null(process.step_source, source_name)},
           {"marks", list(process.marks, mark_json)},
           {"ranges", list(process.ranges, range_json)}};
 }
@@ -214,8 +258,8 @@ Json finding_json(const Finding* finding) {
   object["related"] = list(finding->related, [](const Related& related) {
     return with_origin({{"role", related.role}}, related.origin);
   });
-  object["holder"] = nullptr;
-  return object;
+  object["growth"] = or_null(finding->growth, growth_json);
+  return with_holder(std::move(object), finding->holder);
 }
 
 Json trace_json(const TraceSummary& trace) {

@@ -64,7 +64,9 @@ std::vector<const Finding*> Report::findings() const {
   // Errors stay in the order they occurred, since the first often causes the rest.
   std::ranges::stable_sort(all, {}, [](const Finding* finding) {
     const bool by_size = finding->severity != Severity::error;
-    return std::pair(finding->severity, by_size ? ~finding->bytes.value_or(0) : 0);
+    const std::uint64_t bytes =
+        finding->growth ? finding->growth->total_bytes : finding->bytes.value_or(0);
+    return std::pair(finding->severity, by_size ? ~bytes : 0);
   });
   return all;
 }

@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "report/text_devices.h"
+#include "report/text_findings.h"
 #include "report/text_sections.h"
 
 namespace accelscope::report {

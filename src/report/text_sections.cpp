@@ -6,7 +6,9 @@
 #include <array>
 #include <span>
 
+#include "base/role.h"
 #include "base/text.h"
+#include "report/text_findings.h"
 
 namespace accelscope::report {
 namespace {
@@ -29,19 +31,14 @@ std::string amount(std::uint64_t bytes, std::uint64_t total) {
   return fmt::format("{:>12} {:>3}%  ", format_bytes(bytes), percent);
 }
 
-void write_stack(Page& page, const Places& places, const Origin& origin) {
-  for (const Frame& frame : origin.stack) {
-    page.whole({{"      " + places.position_and_function(frame), Style::faint}});
-  }
-}
-
 void write_parts(Page& page, const Places& places, const Line& line, std::size_t most,
                  std::size_t indent) {
   // Without a line of the user's, the row already shows the library's frame.
   const bool with_library = line.origin.where.has_value();
   for (const memory::Part& part : std::span(line.parts).first(std::min(most, line.parts.size()))) {
-    const std::string route =
-        places.route(part.operator_name, with_library ? part.library : std::nullopt);
+    std::string route = places.route(part.operator_name,
+                                     with_library && !part.forward ? part.library : std::nullopt);
+    if (part.forward) route += " in the backward pass of " + places.position(*part.forward);
     if (route.empty()) continue;
     const std::string size = line.parts.size() == 1 ? "" : format_bytes(part.usage.bytes) + " ";
     page.clipped({{std::string(indent + 2, ' ')}, {size + route, Style::faint}});
@@ -68,6 +65,9 @@ void write_lines(Page& page, const Places& places, std::span<const Line> lines, 
         {{start},
          {fmt::format("{:{}}", printable(places.position(line.origin)), column), Style::strong},
          {"  " + source}});
+    if (line.holder.state != Holder::State::unknown) {
+      page.clipped({{std::string(start.size() + 2, ' ')}, {holder_words(line.holder)}});
+    }
     // One line such as `trainer.train()` may hold nearly everything, and then needs breaking down.
     const bool dominant = line.usage.bytes > total / 2;
     write_parts(page, places, line, dominant || parts > 3 ? parts : std::min<std::size_t>(parts, 1),
@@ -86,24 +86,56 @@ std::string place_in_parent(const memory::PoolSummary& pool) {
                       : "; inside " + pool.parent;
 }
 
-/// One row that divides the peak by `field` of the labels, if they differ in it.
+/// `slices` come largest first. A row has room for few, unless `whole` lets it wrap.
+void write_slices(Page& page, std::string_view title, std::span<const memory::Slice> slices,
+                  bool whole) {
+  std::string row;
+  for (const auto& [name, bytes] : slices)
+    row += fmt::format("{}{} {}", row.empty() ? "" : ", ", name, format_bytes(bytes));
+  if (row.empty()) return;
+  (page.*(whole ? &Page::whole : &Page::clipped))({{fmt::format("  by {}: {}", title, row)}});
+}
+
+/// Divides the peak by `field` of the labels, if they differ in it.
 void write_shares(Page& page, const memory::PoolSummary& pool, std::string_view title,
                   std::string Label::* field) {
-  std::vector<std::pair<std::string, std::uint64_t>> totals;
+  std::vector<memory::Slice> slices;
   for (const memory::Share& share : pool.shares) {
     if (share.at_peak.bytes == 0) continue;
     const std::string name = (share.label.*field).empty() ? "unknown" : share.label.*field;
-    auto known = std::ranges::find(totals, name, [](const auto& each) { return each.first; });
-    if (known == totals.end()) known = totals.insert(known, {name, 0});
-    known->second += share.at_peak.bytes;
+    auto known = std::ranges::find(slices, name, &memory::Slice::name);
+    if (known == slices.end()) known = slices.insert(known, {name, 0});
+    known->bytes += share.at_peak.bytes;
   }
-  if (totals.size() < 2) return;
-  std::ranges::stable_sort(totals, std::greater(), [](const auto& each) { return each.second; });
-  std::string row;
-  for (const auto& [name, bytes] : totals) {
-    row += fmt::format("{}{} {}", row.empty() ? "" : ", ", name, format_bytes(bytes));
+  std::ranges::stable_sort(slices, std::greater(), &memory::Slice::bytes);
+  if (slices.size() > 1) write_slices(page, title, slices, false);
+}
+
+void write_make_up(Page& page, const memory::PoolSummary& pool, const PoolDetail& detail) {
+  const bool everything = detail.parts == SIZE_MAX;
+  const memory::MakeUp& make_up = pool.peak_make_up;
+  const bool has_roles = std::ranges::any_of(make_up.roles, [](const memory::Slice& role) {
+    return role.name != name_of(Role::other) && role.name != name_of(Role::vendor_modules);
+  });
+  if (has_roles) write_slices(page, "role", make_up.roles, true);
+  if (detail.parts > 1) write_slices(page, "module", make_up.modules, everything);
+  write_slices(page, "label", make_up.owners, everything);
+  write_shares(page, pool, "owner", &Label::owner);
+  write_shares(page, pool, "space", &Label::space);
+  if (everything) write_shares(page, pool, "pages", &Label::pages);
+}
+
+void write_steps(Page& page, const memory::PoolSummary& pool, const PoolDetail& detail) {
+  const auto write = [&](std::string_view title, const memory::StepUsage& step) {
+    page.clipped({{fmt::format("  {}step {}: from {} to {}, {:.0f}% fluctuation", title, step.step,
+                               format_bytes(step.min_bytes), format_bytes(step.max_bytes),
+                               100 * step.fluctuation())}});
+  };
+  if (detail.parts == SIZE_MAX) {
+    for (const memory::StepUsage& step : pool.steps) write("", step);
+  } else if (detail.parts > 1 && pool.widest_step && pool.widest_step->fluctuation() != 0) {
+    write("widest is ", *pool.widest_step);
   }
-  page.clipped({{fmt::format("  by {}: {}", title, row)}});
 }
 
 /// "+1 MiB".
@@ -112,7 +144,8 @@ std::string signed_bytes(std::int64_t change) {
   return (change < 0 ? "-" : "+") + format_bytes(change < 0 ? 0 - bytes : bytes);
 }
 
-std::string_view end_words(const memory::ProcessSummary& process) {
+std::string end_words(const memory::ProcessSummary& process) {
+  if (process.ends_with_step) return fmt::format("live after step {}", *process.ends_with_step);
   if (process.paused) return "live when recording stopped";
   if (process.info.ending == trace::Ending::running) return "live now";
   return process.info.ending == trace::Ending::killed ? "live when killed" : "live at the end";
@@ -152,44 +185,6 @@ std::string ending_words(const memory::ProcessSummary& process) {
   return status == 0 ? "exited" : fmt::format("exited with status {}", status);
 }
 
-void write_finding(Page& page, const Places& places, const Finding& finding,
-                   std::string_view context, bool with_stacks) {
-  constexpr std::array styles{Style::error, Style::warning, Style::faint};
-  const Origin& origin = finding.origin;
-  page.whole({{places.position(origin) + ": ", Style::strong},
-              {fmt::format("{}: ", name_of(finding.severity)),
-               styles.at(static_cast<std::size_t>(finding.severity))},
-              {finding.message, Style::strong},
-              {fmt::format(" [{}]", name_of(finding.kind))}});
-  if (origin.where && !origin.where->source.empty()) {
-    page.clipped(
-        {{fmt::format("{:>6} | ", origin.where->line), Style::faint}, {origin.where->source}});
-  }
-  const bool repeated = finding.kind != FindingKind::leak && finding.count > 1;
-  const std::string route =
-      places.route(origin.operator_name, origin.where ? origin.library : std::nullopt);
-  page.clipped({{fmt::format(
-      "  {}in pool {}{}{}{}", repeated ? count_of(finding.count, "time") + " " : "",
-      pool_label(finding.pool, finding.device), context, route.empty() ? "" : ", ", route)}});
-  if (with_stacks) {
-    write_stack(page, places, origin);
-  } else if (origin.caller) {
-    page.clipped({{"  called from "},
-                  {places.position(*origin.caller), Style::strong},
-                  {"  " + origin.caller->source}});
-  }
-  for (const auto& [role, other] : finding.related) {
-    page.clipped({{fmt::format("  {} at ", role == "freed" ? "first freed" : role)},
-                  {places.position(other), Style::strong},
-                  {other.caller ? " from " + places.position(*other.caller) : ""},
-                  {other.where ? "  " + other.where->source : ""}});
-    if (with_stacks) write_stack(page, places, other);
-  }
-  const bool lacks_lines = origin.where && origin.where->line == 0 && !origin.where->python;
-  page.whole({{"help: ", Style::strong},
-              {finding.help + (lacks_lines ? "; build with -g for lines" : "")}});
-}
-
 void write_pool(Page& page, const Places& places, const memory::ProcessSummary& process,
                 const memory::PoolSummary& pool, const PoolDetail& detail) {
   const std::string name = pool_label(pool.name, pool.device);
@@ -204,13 +199,13 @@ void write_pool(Page& page, const Places& places, const memory::ProcessSummary& 
        {fmt::format(" in {} at {}; {} in all", count_of(pool.peak.blocks, "block"),
                     seconds(pool.peak_time), count_of(pool.at_end.allocations, "allocation"))},
        {place_in_parent(pool)}});
-  write_shares(page, pool, "owner", &Label::owner);
-  write_shares(page, pool, "space", &Label::space);
-  if (detail.parts > 3) write_shares(page, pool, "pages", &Label::pages);
+  write_make_up(page, pool, detail);
   write_lines(page, places, pool.peak_lines, pool.peak.bytes, detail.peak_lines, detail.parts);
+  write_steps(page, pool, detail);
   const bool unchanged =
       std::ranges::equal(pool.peak_lines, pool.live_lines, [&](const Line& a, const Line& b) {
-        return a.usage == b.usage && a.parts.size() == b.parts.size() &&
+        return a.usage == b.usage && b.holder.state == Holder::State::unknown &&
+               a.parts.size() == b.parts.size() &&
                places.position(a.origin) == places.position(b.origin);
       });
   page.clipped({{fmt::format("{} {}: ", name, end_words(process)), Style::strong},
@@ -243,7 +238,10 @@ void write_resident(Page& page, const memory::ProcessSummary& process,
 
 void write_timeline(Page& page, const memory::ProcessSummary& process, std::size_t most) {
   std::vector<std::string> rows;
-  if (process.steps != 0) rows.push_back(count_of(process.steps, "step"));
+  if (process.steps != 0)
+    rows.push_back(count_of(process.steps, process.step_source == trace::StepSource::optimizer
+                                               ? "optimizer step"
+                                               : "step"));
   for (const memory::RangeSummary& range : process.ranges) {
     rows.push_back(fmt::format(
         "range {}: {}, {}, {}{}{}", range.name, count_of(range.count, "time"),

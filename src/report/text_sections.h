@@ -17,10 +17,6 @@ struct PoolDetail {
   std::size_t parts = 0;
 };
 
-/// `context` names the process, where there are several.
-void write_finding(Page& page, const Places& places, const Finding& finding,
-                   std::string_view context, bool with_stacks);
-
 void write_pool(Page& page, const Places& places, const memory::ProcessSummary& process,
                 const memory::PoolSummary& pool, const PoolDetail& detail);
 

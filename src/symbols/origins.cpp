@@ -36,6 +36,22 @@ Claim claim_of(const FrameRow& frame, const trace::Catalog& catalog,
   return frame.line == 0 ? Claim::no_line : Claim::line;
 }
 
+/// `forward` means something only for a backward frame.
+void add_context(Origins::Outline& outline, FrameId id, const FrameRow& frame,
+                 const Origins::Outline& forward) {
+  if (frame.kind == FrameKind::operation) outline.operator_name = frame.function;
+  if (frame.kind == FrameKind::label) outline.label = id;
+  if (frame.kind == FrameKind::module) outline.module = id;
+  if (frame.kind == FrameKind::owner) outline.owner = frame.function;
+  if (frame.kind == FrameKind::optimizer) outline.in_optimizer = true;
+  if (frame.kind != FrameKind::backward) return;
+  outline.backward = id;
+  outline.forward = forward.own;
+  if (outline.module == FrameId::none) outline.module = forward.module;
+  // A device's backward pass has a thread of its own, with none of the user's frames.
+  if (outline.own == FrameId::none) outline.own = forward.own;
+}
+
 }  // namespace
 
 Origins::Origins(const trace::Catalog& catalog, const std::vector<std::string>& own_paths)
@@ -65,17 +81,20 @@ Origins::Origins(const trace::Catalog& catalog, const std::vector<std::string>& 
     const FrameRow& frame = catalog.frame(id);
     Outline& outline = outlines_[index] = outlines_[row(parent)];
     Claim& standing = claims[index] = claims[row(parent)];
-    if (frame.kind == FrameKind::operation) outline.operator_name = frame.function;
-    if (frame.kind == FrameKind::label) outline.label = id;
-    if (!is_code(frame)) continue;
+    if (!is_code(frame)) {
+      add_context(outline, id, frame, outlines_[frame.offset < index ? frame.offset : 0]);
+      continue;
+    }
     const FrameId before = std::exchange(outline.innermost, id);
     const auto [own, claim] = best[row(id)];
     // Code without a file is the user's only until a library has been entered.
     const bool generated = claim == Claim::no_file && standing == claim && before != outline.own;
     if (claim != Claim::none && claim >= standing && !generated) {
       const FrameId outer = best[row(catalog.frame(own).inlined_into)].first;
-      outline = {
-          .own = own, .caller = outer != FrameId::none ? outer : outline.own, .innermost = id};
+      outline = {.own = own,
+                 .caller = outer != FrameId::none ? outer : outline.own,
+                 .innermost = id,
+                 .module = outline.module};
       standing = claim;
     }
     outline.importing = outline.importing || imports[row(id)];
@@ -116,6 +135,8 @@ Label Origins::label(StackId stack) const {
 Origin Origins::describe(StackId stack, bool with_stack) const {
   const Outline& found = outline(stack);
   Origin origin{.operator_name = catalog_.text(found.operator_name), .label = label(stack)};
+  origin.backward = catalog_.text(catalog_.frame(found.backward).function);
+  if (found.forward != FrameId::none) origin.forward = describe(found.forward);
   if (found.own != FrameId::none) origin.where = describe(found.own);
   if (found.caller != FrameId::none) origin.caller = describe(found.caller);
   if (found.library != FrameId::none) origin.library = describe(found.library);

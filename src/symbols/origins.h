@@ -23,6 +23,11 @@ class Origins {
     FrameId library = FrameId::none;
     StringId operator_name = StringId::none;
     FrameId label = FrameId::none;
+    FrameId module = FrameId::none;  ///< The innermost `nn.Module`, here or in the forward pass.
+    FrameId backward = FrameId::none;
+    FrameId forward = FrameId::none;  ///< The user's line that made the running autograd node.
+    StringId owner = StringId::none;
+    bool in_optimizer = false;
     bool importing = false;  ///< Python is loading a library's module.
   };
 
@@ -42,6 +47,13 @@ class Origins {
   using CallKey = std::pair<LineKey, LineKey>;
   [[nodiscard]] CallKey call_key(StackId stack) const {
     return {key(stack), key(outline(stack).caller)};
+  }
+
+  /// Whether the code that made the call is Python's, or ran for it.
+  [[nodiscard]] bool is_interpreted(StackId stack) const {
+    const Outline& found = outline(stack);
+    return catalog_.frame(found.own).kind == trace::FrameKind::python ||
+           catalog_.frame(found.library).kind == trace::FrameKind::python;
   }
 
   [[nodiscard]] Origin describe(StackId stack, bool with_stack = true) const;

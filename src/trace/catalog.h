@@ -16,6 +16,12 @@ enum class FrameKind : std::uint8_t {
   operation = 2,
   /// What kind of memory a block is: `function` is its owner, `file` its space, `source` its pages.
   label = 3,
+
+  // What the thread was in the midst of. `function` names it.
+  module = 4,    ///< An `nn.Module`'s class. `offset` is the object's address.
+  owner = 5,     ///< A label of the user's.
+  backward = 6,  ///< An autograd node. `offset` is the stack that made it, or 0.
+  optimizer = 7,
 };
 
 struct FrameRow {

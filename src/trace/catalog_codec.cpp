@@ -23,7 +23,7 @@ void put_frame(ByteWriter& out, const FrameRow& frame) {
 
 FrameRow get_frame(ByteReader& in, const Catalog& catalog) {
   const std::size_t strings = catalog.strings.size();
-  return {.kind = in.below<FrameKind>(4),
+  return {.kind = in.below<FrameKind>(8),
           .library = in.below<bool>(2),
           .function = in.below<StringId>(strings),
           .file = in.below<StringId>(strings),

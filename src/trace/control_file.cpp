@@ -1,11 +1,15 @@
 #include "trace/control_file.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
+#include <thread>
 
 #include "trace/chunk_file.h"
 
@@ -98,6 +102,25 @@ void ControlFile::set_recording(bool recording) {
   std::uint32_t old = command.load();
   while (!command.compare_exchange_weak(old, (old | 1U) + 1 + (recording ? 1 : 0))) {
   }
+}
+
+ControlFile::Snapshots ControlFile::take_snapshot() {
+  using namespace std::chrono_literals;
+  const Snapshots before{shared(block_->snapshots_begun), shared(block_->snapshots_ended)};
+  ++shared(block_->snapshots_asked);
+  ++shared(block_->bell);
+  const long woken = syscall(SYS_futex, &block_->bell, FUTEX_WAKE, INT32_MAX);
+  // One that was not asleep is in a search, and answers after that.
+  const auto patience = 2 * std::chrono::milliseconds(block_->settings.search_milliseconds) + 5s;
+  Snapshots since{};
+  for (auto waited = 0ms; waited < patience; waited += 20ms) {
+    std::this_thread::sleep_for(20ms);
+    since = {shared(block_->snapshots_begun) - before.begun,
+             shared(block_->snapshots_ended) - before.ended};
+    if (since.ended >= since.begun && since.begun >= woken && (since.begun != 0 || waited >= 2s))
+      break;
+  }
+  return since;
 }
 
 void ControlFile::refine_time_scale() {

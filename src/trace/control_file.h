@@ -21,6 +21,13 @@ class ControlFile {
   /// Takes effect at once in every traced process, whatever each has asked for itself.
   void set_recording(bool recording);
 
+  struct Snapshots {
+    std::uint32_t begun;
+    std::uint32_t ended;
+  };
+  /// Asks each Python process to search its heap, and waits for as long as that may take.
+  Snapshots take_snapshot();
+
   /// Measures the clock's rate again, over all the time since `create`.
   void refine_time_scale();
 

@@ -9,7 +9,7 @@ namespace accelscope::trace {
 /// The numbers are stored in traces: add to them, never reuse one.
 enum class EventKind : std::uint8_t {
   allocate = 1,      ///< `value` bytes at `address`.
-  free = 2,          ///< Written before the real call, which may fail or crash.
+  free = 2,          ///< Written before the real call, which may fail or crash. `value` is a Phase.
   restore = 3,       ///< The thread's last `free` of `address` failed: the block lives on.
   map = 4,           ///< Like `allocate`, for a block that `unmap` releases, whole or in part.
   unmap = 5,         ///< `value` bytes at `address` leave the address space, in whichever pool.
@@ -20,14 +20,14 @@ enum class EventKind : std::uint8_t {
   resident = 10,     ///< `value` bytes are resident, `address` bytes of them file-backed.
   heap_scan = 11,    ///< The process's memory was searched for pointers at this instant.
   unreachable = 12,  ///< The scan found no path to the block at `address`.
-  step = 13,
+  step = 13,         ///< `value` is a StepSource.
   mark = 14,         ///< `value` is the StringId of its name.
   range_begin = 15,  ///< `address` identifies the range; `value` is the StringId of its name.
   range_end = 16,
 
   // A device's free names no device and may fail, so the ledger works out what it did.
   create = 17,         ///< Like `allocate`, for a block that has a handle and no address.
-  release = 18,        ///< A free of `address` begins. `pool` is the best guess within its family.
+  release = 18,        ///< A free of `address` begins. `pool` is a guess within its family.
   outcome = 19,        ///< The thread's `release` of `address` has returned. `value` is an Outcome.
   retain = 20,         ///< The handle at `address` takes one more `release` to free.
   attach = 21,         ///< The mapping or view at `address` keeps the handle `value` alive.
@@ -54,7 +54,37 @@ enum class EventKind : std::uint8_t {
   // What the thread's last piece of work touches: a span of `value` bytes at `address`.
   read = 39,
   write = 40,
+
+  // A search of the Python heap. `address` is anywhere inside the block that is meant.
+  search_begin = 41,  ///< `value` is a SearchReason.
+  search_end = 42,    ///< `value` is a SearchEnd.
+  held = 43,          ///< `value` is the StringId of a path of references to the block.
+  role = 44,          ///< `value` is the block's Role.
+  in_module = 45,     ///< `value` is the StringId of the path of the block's `nn.Module`.
+  module_name = 46,   ///< The same, for the module object that lies at `address`.
+  owner = 47,         ///< `value` is the StringId of the user's label for the block.
 };
+
+/// The lowest that a program has is the one that counts.
+enum class StepSource : std::uint8_t {
+  api = 0,        ///< A step ends.
+  range = 1,      ///< A step begins, and lasts as long as the range that the thread begins next.
+  optimizer = 2,  ///< A step may end: a program can have several optimizers.
+};
+
+/// What the freeing thread was doing.
+enum class Phase : std::uint8_t { other = 0, backward = 1, optimizer = 2 };
+
+enum class SearchReason : std::uint8_t { survey = 0, growth = 1, out_of_memory = 2, request = 3 };
+
+enum class SearchEnd : std::uint8_t {
+  satisfied = 0,  ///< It stopped once it had what it was after.
+  whole = 1,
+  out_of_time = 2,
+};
+
+/// How the path of a block starts if only a cycle of unreachable objects leads to it.
+inline constexpr const char* garbage_path = "<cyclic garbage";
 
 enum class Outcome : std::uint8_t {
   done = 0,
@@ -64,6 +94,9 @@ enum class Outcome : std::uint8_t {
   /// The caller is a runtime whose other calls may be unseen. Whatever it frees is no fault.
   trusted = 3,
 };
+
+/// Python keeps its small objects in anonymous mappings of this size.
+inline constexpr std::uint64_t arena_bytes = std::uint64_t{1} << 20U;
 
 /// In a device's events this bit marks a handle, which may have the value of an address.
 inline constexpr Address handle_bit = Address{1} << 63U;
@@ -82,7 +115,7 @@ struct Event {
 };
 
 constexpr bool is_event_kind(std::uint64_t number) {
-  return number != 0 && number <= static_cast<std::uint64_t>(EventKind::write);
+  return number != 0 && number <= static_cast<std::uint64_t>(EventKind::owner);
 }
 
 }  // namespace accelscope::trace

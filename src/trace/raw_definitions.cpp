@@ -44,6 +44,10 @@ void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catal
       catalog.frames.push_back(
           {.kind = FrameKind::label, .function = string(), .file = string(), .source = string()});
       return;
+    case Definition::context_frame:
+      catalog.frames.push_back(
+          {.kind = in.below<FrameKind>(8), .function = string(), .offset = in.varint()});
+      return;
     case Definition::stack:
       catalog.stacks.push_back(
           {in.below<StackId>(catalog.stacks.size()), in.below<FrameId>(catalog.frames.size())});

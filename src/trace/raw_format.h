@@ -58,6 +58,8 @@ struct Settings {
   HostMode host = HostMode::large;
   StackMode stacks = StackMode::python_else_native;
   Clock clock = Clock::monotonic;
+  std::uint32_t search_milliseconds = 10'000;  ///< For one search of the Python heap; 0 for none.
+  std::uint32_t flags = 0;
 };
 
 /// The control file, mapped by `run`, by `ctl` and by every traced process.
@@ -72,8 +74,12 @@ struct ControlBlock {
   std::uint32_t unopened_images = 0;  ///< Processes that could not create theirs.
   std::int32_t first_error = 0;       ///< The errno of the first failure to record.
   std::int32_t first_error_pid = 0;
+  std::uint32_t bell = 0;  ///< A futex that wakes the threads which search Python heaps.
+  std::uint32_t snapshots_asked = 0;
+  std::uint32_t snapshots_begun = 0;  ///< By all processes together, as is the next.
+  std::uint32_t snapshots_ended = 0;
 };
-static_assert(sizeof(ControlBlock) == 64 && offsetof(ControlBlock, time) == 32);
+static_assert(sizeof(ControlBlock) == 88 && offsetof(ControlBlock, time) == 40);
 
 struct RawHeader {
   FileHeader file;
@@ -133,6 +139,7 @@ enum class Definition : std::uint8_t {
   exec = 11,           ///< pid, time, obstacle, path
   exec_failed = 12,    ///< pid
   label_frame = 13,    ///< owner, space, pages
+  context_frame = 14,  ///< FrameKind, name, offset
 };
 
 /// Records of the scan stream.

@@ -20,6 +20,7 @@ struct Session {
   std::uint64_t start_unix_ns = 0;
   HostMode host = HostMode::large;
   std::optional<std::uint64_t> memory_limit;  ///< The cgroup's.
+  std::optional<std::uint64_t> machine_memory;
   std::vector<std::string> own_paths;
   std::int32_t run_pid = 0;  ///< The parent of the command's process.
   Obstacle obstacle = Obstacle::none;

@@ -238,7 +238,10 @@ void DumpReader::take_snapshot(const Record& record) {
 /// A program may mark its steps in both ways. The one that it used first counts.
 void DumpReader::take_step(const Record& record) {
   if (!step_source_) step_source_ = record.action;
-  if (step_source_ == record.action) emit(EventKind::step, record);
+  if (step_source_ != record.action) return;
+  const auto source =
+      record.action == Action::step ? trace::StepSource::api : trace::StepSource::range;
+  emit(EventKind::step, record, PoolId::none, 0, static_cast<std::uint64_t>(source));
 }
 
 void DumpReader::conclude() {

@@ -88,6 +88,8 @@ class DumpExporter final : public Exporter {
         state.paused = event.kind == EventKind::pause;
         break;
       case EventKind::step:
+        // The range that follows is the step there too.
+        if (event.value == static_cast<std::uint64_t>(trace::StepSource::range)) break;
         write({"", "SYSTEM", "STEP", std::to_string(++state.steps)}, state.main_device);
         break;
       case EventKind::mark:
