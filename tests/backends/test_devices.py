@@ -342,3 +342,23 @@ def test_endings_that_leave_no_leak(lab, api, end, status, live):
     assert report["findings"] == []
     assert report.bytes_at(api.pool, program, "block", "peak") == 100
     assert report.bytes_at(api.pool, program, "block") == live
+
+
+@pytest.mark.parametrize("api", ["ascend-acl", "cuda-runtime-static"], indirect=True)
+@pytest.mark.parametrize(
+    "options", [("--host", "off"), ("--host", "all"), ("--stacks", "none")], ids=" ".join
+)
+def test_other_settings_find_the_same_faults(lab, api, options):
+    text = """
+        int main() {
+          void *leaked, *twice;
+          USE(0);
+          OK(ALLOC(&leaked, 100));
+          OK(ALLOC(&twice, 200));
+          OK(FREE(twice));
+          FREE(twice);
+        }
+    """
+    report = api.trace(lab, text, options=options)[1]
+    found = sorted(pick(each, "kind", "pool", "bytes") for each in report["findings"])
+    assert found == [("double-free", api.pool, 200), ("leak", api.pool, 100)]

@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
   uint32_t device;
@@ -73,11 +74,9 @@ static inline void mstx_attach(void) {
   typedef int (*Inject)(int (*)(int, mstxFunction***, unsigned*));
   const char* path = getenv("MSTX_INJECTION_PATH");
   void* tool = dlopen(path, RTLD_LAZY);
-  const Inject inject = tool ? (Inject)dlsym(tool, "InitInjectionMstx") : NULL;
-  if (inject && inject(mstx_get_table) == 0) return;
-  for (int module = 0; module < MSTX_MODULES; ++module) {
-    for (int id = 0; id < MSTX_SLOTS; ++id) mstx_slots[module][id] = NULL;
-  }
+  if (!tool) return;
+  const Inject inject = (Inject)dlsym(tool, "InitInjectionMstx");
+  if (inject && inject(mstx_get_table) != 0) memset(mstx_slots, 0, sizeof mstx_slots);
 }
 
 static inline mstxFunction mstx_slot(int module, int id) {

@@ -25,7 +25,7 @@ struct Segment {
 std::vector<Segment> segments;
 
 void* find_in_acl(const char* name) { return dlsym(dlopen("libascendcl.so", RTLD_LAZY), name); }
-#define ACL(name) reinterpret_cast<decltype(name)*>(find_in_acl(#name))
+#define ACL(name) (reinterpret_cast<decltype(name)*>(find_in_acl(#name)))
 
 bool is_tool_preloaded() {
   const char* preload = getenv("LD_PRELOAD");
