@@ -37,7 +37,9 @@ def test_pyopencl(lab):
 
 
 QUICK_ROUTINES = ["axpy", "dot"]
-SLOW_ROUTINES = "amax asum axpybatched col2im copy gemv ger had im2col nrm2 omatcopy scal swap trsv"
+SLOW_ROUTINES = (
+    "amax asum axpybatched col2im copy gemm gemv ger had im2col nrm2 omatcopy scal swap trsv"
+)
 
 
 @pytest.mark.parametrize(
