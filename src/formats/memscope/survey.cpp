@@ -57,9 +57,8 @@ class SegmentFinder {
   static void claim(PoolState& driver, PoolState& pool, const Record& record, Survey& survey) {
     const std::uint64_t before = pool.reserved;
     if (record.reserved != Record::unknown) pool.reserved = record.reserved;
-    auto around = driver.blocks.upper_bound(record.address);
-    if (around != driver.blocks.begin() &&
-        record.address - (--around)->first < around->second.size) {
+    const auto around = std::make_reverse_iterator(driver.blocks.upper_bound(record.address));
+    if (around != driver.blocks.rend() && record.address - around->first < around->second.size) {
       survey.segments.try_emplace(around->second.id, record.pool);
     } else {
       // An expandable segment is made of handles, and a dump does not say where they are mapped.
