@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 
+import devices
+import importing
 from measure import WORKLOADS, Bench, Sample, Tool, Workload
 
 Rounds = list[dict[str, Sample]]
@@ -116,6 +118,17 @@ class Suite:
             self.show_footprint([bench.race(tools, TRANSFORMER)])
             self.show("  in", self.show_report() / 1e6, "MB")
 
+    def device(self) -> None:
+        devices.devices(self.bench, self.rounds, self.show)
+
+    def dumps(self) -> None:
+        for depth in (0, 20):
+            print(f"Report on an msMemScope dump of 1 M rows, with stacks of {depth} frames")
+            costs = importing.measure_import(self.bench.command, self.bench.scratch, 10**6, depth)
+            for name, cost in costs.items():
+                self.show(f"{name} is read at", cost.rows_per_second / 1e6, "M/s", least=1)
+                self.show("  in", cost.resident_bytes / 1e6, "MB")
+
     def api(self) -> None:
         print("One API call without the recorder")
         program = self.bench.scratch / "idle_api"
@@ -137,7 +150,7 @@ def quotient(samples: Rounds, name: str, measure: Measure) -> float:
 
 
 def main() -> int:
-    parts = ["malloc", "pytorch", "report", "api"]
+    parts = ["malloc", "pytorch", "report", "api", "device", "dumps"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="the accelscope executable")
     parser.add_argument("--only", choices=parts, action="append")

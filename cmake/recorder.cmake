@@ -19,8 +19,13 @@ target_link_libraries(accelscope_recorder PRIVATE accelscope_options pthread)
 target_compile_options(accelscope_recorder PRIVATE
   -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
   -fno-builtin-malloc -fno-builtin-free -fno-plt -fno-tree-slp-vectorize -U_GLIBCXX_ASSERTIONS)
-file(WRITE ${PROJECT_BINARY_DIR}/recorder.map
-  "{ local: _ZNSt*; _ZNKSt*; _ZSt*; _ZZNSt*; _ZN9__gnu_cxx*; __start_*; __stop_*; };\n")
+# ANY comes first, which is the version that the loader gives to a reference without one.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/recorder.map CONTENT [[
+ANY { local: _ZNSt*; _ZNKSt*; _ZSt*; _ZZNSt*; _ZN9__gnu_cxx*; __start_*; __stop_*; versioned_*; };
+libcudart.so.11.0 {};
+libcudart.so.12 {};
+libcudart.so.13 {};
+]])
 target_link_options(accelscope_recorder PRIVATE
   -static-libgcc LINKER:--as-needed LINKER:-z,defs LINKER:-z,now LINKER:-z,nodelete
   LINKER:--version-script=${PROJECT_BINARY_DIR}/recorder.map)

@@ -81,12 +81,13 @@ Finding describe(const Shortage& shortage, StackId stack, const Origins& origins
   if (shortage.reserved) state += fmt::format(" of {} reserved", format_bytes(*shortage.reserved));
   return {.kind = FindingKind::out_of_memory,
           .severity = survived ? Severity::note : Severity::error,
-          .message = fmt::format("could not allocate {} with {}{}", format_bytes(shortage.bytes),
+          .message = fmt::format("could not allocate {} with {}{}",
+                                 shortage.bytes == 0 ? "memory" : format_bytes(shortage.bytes),
                                  state, survived ? "; a later try succeeded" : ""),
           .help = survived ? "the device is nearly full, and each retry costs time"
                            : "the pool's peak shows which lines hold the memory",
           .count = shortage.count,
-          .bytes = shortage.bytes,
+          .bytes = shortage.bytes == 0 ? std::nullopt : std::optional(shortage.bytes),
           .origin = origins.describe(stack)};
 }
 

@@ -34,7 +34,8 @@ void Shortages::add(Pool& pool, const trace::Event& failure) {
 void Shortages::close(const Pool& pool, const trace::Event& acquisition) {
   std::erase_if(open_, [&](const Open& each) {
     if (each.pool != &pool || each.thread != acquisition.thread) return false;
-    if (acquisition.value >= each.bytes) each.pool->shortages[each.stack].retried += each.count;
+    if (each.bytes == 0 || acquisition.value < each.bytes) return false;
+    each.pool->shortages[each.stack].retried += each.count;
     return true;
   });
 }

@@ -19,7 +19,7 @@ class Shortages {
   }
 
  private:
-  /// Failures of one thread, after which it has had nothing from the pool.
+  /// Failures of one thread, after which it has had nothing as large from the pool.
   struct Open {
     Pool* pool;
     std::uint32_t thread;

@@ -182,6 +182,23 @@ void* LoadedObject::symbol(const char* name) const {
   return reinterpret_cast<void* (*)(unsigned long)>(address)(getauxval(AT_HWCAP));
 }
 
+std::string_view LoadedObject::version_of(const char* name) const {
+  const Elf64_Sym* found = definition(name);
+  const auto* versions = reinterpret_cast<const Elf64_Versym*>(dynamic_address(DT_VERSYM));
+  if (found == nullptr || versions == nullptr) return {};
+  const Elf64_Versym number =
+      versions[found - reinterpret_cast<const Elf64_Sym*>(dynamic_address(DT_SYMTAB))];
+  for (std::uintptr_t at = dynamic_address(DT_VERDEF); at != 0 && number > VER_NDX_GLOBAL;) {
+    const auto version = load_from<Elf64_Verdef>(at);
+    if (version.vd_ndx == number) {
+      return reinterpret_cast<const char*>(dynamic_address(DT_STRTAB) +
+                                           load_from<Elf64_Verdaux>(at + version.vd_aux).vda_name);
+    }
+    at = version.vd_next == 0 ? 0 : at + version.vd_next;
+  }
+  return {};
+}
+
 void LoadedObject::withdraw(const char* name) const {
   const Elf64_Sym* found = definition(name);
   if (found == nullptr) return;

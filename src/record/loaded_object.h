@@ -61,6 +61,9 @@ class LoadedObject {
     return reinterpret_cast<Function*>(symbol(name));
   }
 
+  /// The name of that symbol's version. Empty if it has none.
+  [[nodiscard]] std::string_view version_of(const char* name) const;
+
   /// Whether the loader binds any reference of this object's to `name`. Only then can a preloaded
   /// definition take that reference over.
   [[nodiscard]] bool imports(const char* name) const;

@@ -141,19 +141,11 @@ void set_recording(bool on) {
 }
 
 FixedText<256> user_pool_name(std::string_view name) {
-  constexpr std::array<std::string_view, 13> taken{"",
-                                                   "host",
-                                                   "torch.cpu",
-                                                   "torch.cuda",
-                                                   "torch.npu",
-                                                   "ascend",
-                                                   "ascend.manual",
-                                                   "ascend.pinned",
-                                                   "ascend.pooled",
-                                                   "cuda",
-                                                   "cuda.pinned",
-                                                   "opencl",
-                                                   "opencl.views"};
+  constexpr std::array<std::string_view, 12> taken{
+      "",          "host",        "torch.cpu",     "torch.cuda",
+      "torch.npu", "ascend",      "ascend.manual", "ascend.pinned",
+
+      "cuda",      "cuda.pinned", "opencl",        "opencl.views"};
   FixedText<256> text;
   text << (std::ranges::find(taken, name) != taken.end() ? "user." : "") << name;
   return text;

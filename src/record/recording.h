@@ -63,6 +63,16 @@ class Recording {
     writer.commit(thread_->coder.put(writer.cursor(), event));
   }
 
+  /// For an event that completes the thread's last one. It takes that one's time, which is quicker.
+  [[gnu::always_inline]] void append(const trace::Event& event) {
+    StreamWriter& writer = thread_->writer;
+    if (!writer.fits(trace::RawEventCoder::max_bytes) ||
+        thread_->announced_thread_id != thread_->thread_id) [[unlikely]] {
+      return write(event);
+    }
+    writer.commit(thread_->coder.put(writer.cursor(), event));
+  }
+
   void sample_resident_size();
 
   static void release_thread_state();

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "report/text_sections.h"
 
@@ -48,8 +50,14 @@ void write_device(Page& page, const memory::DeviceSummary& device, std::size_t m
 void write_devices(Page& page, const memory::ProcessSummary& process, std::size_t most) {
   const std::size_t count = process.devices.size();
   const std::size_t shown = std::min(count, std::max<std::size_t>(most / 2, 1));
+  std::vector<const memory::DeviceSummary*> devices;
+  devices.reserve(count);
+  for (const memory::DeviceSummary& device : process.devices) devices.push_back(&device);
+  std::ranges::stable_sort(devices, std::greater(), [](const memory::DeviceSummary* device) {
+    return std::pair(device->fullest.value_or(memory::DeviceAccount{}).used, device->work.launches);
+  });
   for (std::size_t index = 0; index < shown; ++index) {
-    write_device(page, process.devices[index], most / 2 / (most == SIZE_MAX ? 1 : shown));
+    write_device(page, *devices[index], most / 2 / (most == SIZE_MAX ? 1 : shown));
   }
   if (shown < count) page.clipped({{"and " + count_of(count - shown, "other device")}});
 }

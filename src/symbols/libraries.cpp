@@ -30,18 +30,23 @@ bool is_installed(std::string_view path) {
                               "/usr/local/lib",
                               "/usr/local/include",
                               "/usr/local/cuda",
-                              "/usr/local/Ascend"};
+                              "/usr/local/Ascend",
+                              "/opt/cuda",
+                              "/opt/nvidia",
+                              "/opt/hpcx"};
   return std::ranges::any_of(parts, [&](const char* part) { return contains(path, part); }) ||
          std::ranges::any_of(system, [&](const char* folder) { return is_under(path, folder); });
 }
 
 /// Toolkits are installed anywhere, and programs ship copies of their libraries.
 bool is_vendors(std::string_view name) {
-  constexpr std::array starts{"libascend",    "libacl_",  "libruntime.", "libruntime_v",
-                              "libhccl",      "libopapi", "libnnopbase", "libatb",
-                              "libmindspore", "libcuda.", "libcudart",   "libcublas",
-                              "libcudnn",     "libnccl",  "libnvidia-",  "libOpenCL",
-                              "libpocl",      "libc10",   "libtorch"};
+  constexpr std::array starts{
+      "libascend",   "libacl_",  "libruntime.",  "libruntime_v", "libhccl",     "libopapi",
+      "libnnopbase", "libatb",   "libmindspore", "libcuda.",     "libcudart",   "libcublas",
+      "libcudnn",    "libnccl",  "libnvidia-",   "libOpenCL",    "libpocl",     "libc10",
+      "libtorch",    "libcufft", "libcurand",    "libcusolver",  "libcusparse", "libcutensor",
+      "libcufile",   "libcupti", "libnvshmem",   "libnvinfer",   "libnvjpeg",   "libnpp",
+      "libucp.",     "libuct",   "libucc",       "libmpi."};
   return std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); });
 }
 

@@ -104,7 +104,7 @@ def test_null_and_stale_arguments_do_no_harm(lab, ascend):
 
 @pytest.mark.parametrize(
     ("domain", "name"),
-    [('mstxDomainCreateA("atb")', "atb"), ('mstxDomainCreateA("kv")', "kv"), ("0", "mstx")],
+    [('mstxDomainCreateA("kv")', "kv"), ("0", "mstx")],
 )
 def test_heaps_and_regions_make_a_child_pool(lab, ascend, domain, name, faulty):
     text = """
@@ -258,3 +258,24 @@ def test_manual_reports(lab, ascend, faulty):
     totals = pick(report.pool("ascend.manual"), "parent", "device", "peak_bytes", "live_bytes")
     assert totals == ("ascend", 2, 300, 0)
     assert report.bytes_at("ascend.manual", program, "first", "peak") == 100
+
+
+def test_atb_pairs_its_reports_loosely(lab, ascend):
+    text = """
+        int main() {
+          char* memory;
+          void *domain = mstxDomainCreateA("atb"), *handle;
+          OK(aclrtSetDevice(0));
+          OK(aclrtMalloc(&memory, 4096, NORMAL_ONLY));
+          void* heap = HEAP(domain, 0, memory, 4096);
+          for (int run = 0; run < 3; ++run) {
+            REGION(domain, heap, 0, memory, 1024, &handle);
+            REGION(domain, heap, 0, memory, 512, &handle);
+            FORGET(domain, MSTX_BY_HANDLE, handle);
+            FORGET(domain, MSTX_BY_HANDLE, handle);
+          }
+          OK(aclrtFree(memory));
+        }
+    """
+    _, report = trace(lab, ascend, text)
+    assert (report.kinds, pick(report.pool("atb"), "peak_bytes", "live_bytes")) == ([], (1024, 0))

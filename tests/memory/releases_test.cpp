@@ -129,8 +129,8 @@ TEST(Shortages, ACachesFailureReplacesTheDriversThatLedToIt) {
 
 TEST(Shortages, OnlyAsLargeABlockCountsAsARetry) {
   const auto retried = [](std::uint64_t bytes) {
-    const Ledger ledger =
-        replay({on(first, EventKind::out_of_memory, 0, 200), allocation(16, bytes, 0, first)});
+    const Ledger ledger = replay({on(first, EventKind::out_of_memory, 0, 200),
+                                  allocation(8, 1, 0, first), allocation(16, bytes, 0, first)});
     return ledger.pools()[0]->shortages.at(StackId::none).retried;
   };
   EXPECT_EQ(retried(200), 1U);

@@ -12,7 +12,7 @@ LIBC_HOOKS = """
     posix_memalign posix_spawn posix_spawnp pthread_exit pvalloc quick_exit realloc reallocarray
     sbrk system valloc dlsym
 """
-VENDOR_HOOK = re.compile(r"(aclrt|aclmdl|rt|hal|cu|cuda|__cuda|cl)[A-Z]\w+")
+VENDOR_HOOK = re.compile(r"((aclrt|aclmdl|acldvpp|rt|hal|cu|cuda|__cuda|cl)[A-Z]|hi_mpi_)[\w@.]+")
 
 
 def test_it_needs_only_libc_and_exports_only_its_hooks():
@@ -26,6 +26,7 @@ def test_it_needs_only_libc_and_exports_only_its_hooks():
         *("c10::alloc_cpu", "c10::free_cpu", "c10::reportMemoryUsageToProfiler"),
         *("at::getStepCallbacksUnlessEmpty", "accelscope_api_table"),
         *("c10::reportOutOfMemoryToProfiler", "InitInjectionMstx", "InitializeInjectionNvtx2"),
+        *("ANY", "libcudart.so.11.0", "libcudart.so.12", "libcudart.so.13"),
         *("__sanitizer_report_malloc", "__sanitizer_report_free"),
     }
 

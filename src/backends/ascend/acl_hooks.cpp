@@ -2,7 +2,7 @@
 
 #include "backends/ascend/ascend.h"
 #include "backends/device/name_table.h"
-#include "backends/device/pools.h"
+
 #include "record/annotations.h"
 
 namespace accelscope::ascend {
@@ -12,35 +12,29 @@ using device::handle;
 using device::output;
 using trace::EventKind;
 
-/// The driver's blocks behind a stream-ordered pool are seen too, so these lie inside them.
-constexpr record::PoolKind pooled_memory{
-    .name = "ascend.pooled", .family = "ascend", .parent = "ascend"};
-
 /// `aclrtPhysicalMemProp`.
 struct Properties {
   std::array<std::int32_t, 3> types;
   std::int32_t device;
-  std::int32_t side;  ///< 0 for the host.
+  std::int32_t side;
+
+  /// With 4, `device` is a NUMA node.
+  [[nodiscard]] bool is_on_host() const { return side == 0 || side == 4; }
 };
 
 void allocate(Call& call, const Word* out, Word bytes) {
   allocate_device(call, out, bytes, application_module);
 }
 
-void allocate_pooled(Call& call, const Word* out, Word bytes) {
-  if (!device::allocates(call)) return;
-  device::add_block(call, {output(call, out), bytes, device::pool(pooled_memory, current_device()),
-                           label(application_module, "stream-ordered")});
-}
-
 void create(Call& call, const Word* out, Word bytes, const Properties* properties) {
   if (!device::allocates(call)) return;
   PoolId pool = current_pool();
   if (properties != nullptr) {
-    pool = properties->side == 0 ? pinned_pool() : pool_on(driver_device(properties->device));
+    pool = properties->is_on_host() ? pinned_pool() : pool_on(driver_device(properties->device));
   }
   device::add_block(call,
                     {handle(output(call, out)), bytes, pool, label(application_module, "virtual")});
+  if (pool == current_pool()) sample_usage(call, bytes);
 }
 
 void register_host(Call& call, Address at, Word bytes) {
@@ -85,9 +79,15 @@ ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtFreeWithDevSync, Impl, (Word block), (blo
                      free_device(call, block))
 ACCELSCOPE_HOOK(acl, Status, aclrtMemPoolMallocAsync,
                 (Word* out, Word bytes, Word pool, Word stream), (out, bytes, pool, stream),
-                allocate_pooled(call, out, bytes))
+                allocate_device(call, out, bytes, application_module, "stream-ordered"))
 ACCELSCOPE_HOOK(acl, Status, aclrtMemPoolFreeAsync, (Word block, Word stream), (block, stream),
-                device::free_block(call, device::pool(pooled_memory, current_device()), block))
+                free_device(call, block))
+ACCELSCOPE_HOOK(media, Status, acldvppMalloc, (Word* out, Word bytes), (out, bytes),
+                allocate_device(call, out, bytes, application_module, "dvpp"))
+ACCELSCOPE_HOOK(media, Status, acldvppFree, (Word block), (block), free_device(call, block))
+ACCELSCOPE_HOOK(media_v2, Status, hi_mpi_dvpp_malloc, (unsigned unit, Word* out, Word bytes),
+                (unit, out, bytes), allocate_device(call, out, bytes, application_module, "dvpp"))
+ACCELSCOPE_HOOK(media_v2, Status, hi_mpi_dvpp_free, (Word block), (block), free_device(call, block))
 
 ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtMallocHost, Impl, (Word* out, Word bytes), (out, bytes),
                      allocate_pinned(call, out, bytes, application_module))

@@ -37,6 +37,9 @@ trace::Outcome outcome_of_free(Status status) {
 bool is_out_of_memory(Status status) { return status == 207'001 || status == 200'000; }
 bool is_hal_out_of_memory(Status status) { return status == 6; }
 
+/// Each of its modules has its own results, which end in the same number for the same cause.
+bool is_mpi_out_of_memory(Status status) { return (static_cast<unsigned>(status) & 0x1fffU) == 12; }
+
 bool is_ascends_runtime(const LoadedObject& object) {
   return object.soname().starts_with("libruntime.") || object.soname().starts_with("libascend") ||
          std::ranges::any_of(std::array{"rtSetDevice", "rtKernelLaunchWithHandleV2", "aclrtMalloc"},
@@ -56,18 +59,6 @@ void on_exit(const record::ExitContext& context) {
   });
 }
 
-void sample_usage(Call& call, Word bytes) {
-  constexpr int hbm = 1;
-  using GetInfo = Status(int, std::size_t*, std::size_t*);
-  if (&call.library() != &acl || !device::is_usage_due(call, bytes)) return;
-  auto* get_info = call.sibling<GetInfo>("aclrtGetMemInfo");
-  std::size_t free_bytes = 0;
-  std::size_t total_bytes = 0;
-  if (get_info != nullptr && get_info(hbm, &free_bytes, &total_bytes) == 0) {
-    device::write_usage(current_pool(), free_bytes, total_bytes);
-  }
-}
-
 }  // namespace
 
 constinit const record::Backend backend{.on_start = on_start, .on_exit = on_exit};
@@ -79,6 +70,11 @@ constinit const device::Library runtime{"ascend.runtime",  "rtMalloc",      207'
                                         is_ascends_runtime};
 constinit const device::Library hal{"ascend.hal",         "halMemAlloc",   0xfffe,
                                     is_hal_out_of_memory, outcome_of_free, "Inner"};
+
+constinit const device::Library media{"ascend.dvpp", "acldvppMalloc", 207'000, is_out_of_memory,
+                                      outcome_of_free};
+constinit const device::Library media_v2{"ascend.mpi", "hi_mpi_dvpp_malloc", 207'000,
+                                         is_mpi_out_of_memory, outcome_of_free};
 
 std::int32_t driver_device(std::int32_t visible) {
   // The runtime reads the list once too, by the time that it accepts a device.
@@ -120,10 +116,22 @@ device::BlockLabel label(unsigned module, const char* space, const char* pages) 
   return {module < ascend_modules.size() ? ascend_modules[module] : "unknown", space, pages};
 }
 
-void allocate_device(Call& call, const Word* out, Word bytes, unsigned module) {
-  if (!device::allocates(call)) return;
-  device::add_block(call,
-                    {device::output(call, out), bytes, current_pool(), label(module, "device")});
+void sample_usage(Call& call, Word bytes) {
+  constexpr int hbm = 1;
+  using GetInfo = Status(int, std::size_t*, std::size_t*);
+  if (&call.library() != &acl || !device::is_usage_due(call, current_pool(), bytes)) return;
+  auto* get_info = call.sibling<GetInfo>("aclrtGetMemInfo");
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+  if (get_info != nullptr && get_info(hbm, &free_bytes, &total_bytes) == 0) {
+    device::write_usage(current_pool(), free_bytes, total_bytes);
+  }
+}
+
+void allocate_device(Call& call, const Word* out, Word bytes, unsigned module, const char* space) {
+  // With no size, some of these succeed and leave `out` as it was.
+  if (bytes == 0 || !device::allocates(call)) return;
+  device::add_block(call, {device::output(call, out), bytes, current_pool(), label(module, space)});
   sample_usage(call, bytes);
 }
 

@@ -17,6 +17,8 @@ extern const record::Backend backend;
 extern const device::Library acl;
 extern const device::Library runtime;
 extern const device::Library hal;
+extern const device::Library media;
+extern const device::Library media_v2;
 
 /// The module that ACL allocates under.
 inline constexpr unsigned application_module = 33;
@@ -42,7 +44,11 @@ void follow_context(Call& call, const char* get_device);
 
 device::BlockLabel label(unsigned module, const char* space, const char* pages = "");
 
-void allocate_device(Call& call, const Word* out, Word bytes, unsigned module);
+/// After an allocation on the current device.
+void sample_usage(Call& call, Word bytes);
+
+void allocate_device(Call& call, const Word* out, Word bytes, unsigned module,
+                     const char* space = "device");
 void allocate_pinned(Call& call, const Word* out, Word bytes, unsigned module);
 void free_device(Call& call, Address address);
 void free_pinned(Call& call, Address address);

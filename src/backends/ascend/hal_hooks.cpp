@@ -21,7 +21,7 @@ struct Flag {
 
 /// `drv_mem_prop`.
 struct Properties {
-  std::uint32_t side;  ///< 0 for the host.
+  std::uint32_t side;  ///< 0 for the host, and 2 for one of its NUMA nodes.
   std::int32_t device;
   std::uint32_t module;
   std::uint32_t page_type;
@@ -54,7 +54,7 @@ void create(Call& call, const Word* out, Word bytes, const Properties* given) {
   if (!device::allocates(call)) return;
   const Properties properties = given != nullptr ? *given : Properties{.side = 1};
   device::add_block(call, {device::handle(device::output(call, out)), bytes,
-                           pool_of(properties.side == 0, properties.device),
+                           pool_of(properties.side == 0 || properties.side == 2, properties.device),
                            label(properties.module, "virtual", page_name(properties.page_type))});
 }
 

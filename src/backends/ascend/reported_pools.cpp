@@ -16,15 +16,16 @@ ReportedPool ReportedPool::of(device::Domain domain) {
   const std::string_view name = domain == nullptr ? "mstx" : domain;
   if (name == "ptaCaching" || name == "msleaks") {
     if (!torch_reports.load(std::memory_order_relaxed)) torch_reports = true;
-    return {"torch.npu", Style::gauge};
+    return {"torch.npu", {.gauge = true}};
   }
-  if (name == "ptaWorkspace") return {name, Style::loose_gauge};
-  if (name == "mindsporeMemPool") return {name, Style::gauge};
+  if (name == "ptaWorkspace") return {name, {.gauge = true, .loose = true}};
+  if (name == "atb") return {name, {.loose = true}};
+  if (name == "mindsporeMemPool") return {name, {.gauge = true}};
   const char* own = device::names.intern(record::user_pool_name(name).view());
-  return {own != nullptr ? own : "mstx", Style::heaps};
+  return {own != nullptr ? own : "mstx", {}};
 }
 
-ReportedPool ReportedPool::manual() { return {"ascend.manual", Style::heaps}; }
+ReportedPool ReportedPool::manual() { return {"ascend.manual", {}}; }
 
 /// A free by pointer names no device, so the pool's devices form a family.
 PoolId ReportedPool::on(std::int32_t device) const {
@@ -60,7 +61,7 @@ void ReportedPool::allocate(std::int32_t device, Address address, std::uint64_t 
   const PoolId pool = on(device);
   Recording recording;
   if (!recording || pool == PoolId::none) return;
-  if (style_ == Style::loose_gauge) recording.write({.pool = pool, .kind = EventKind::reset});
+  if (style_.loose) recording.write({.pool = pool, .kind = EventKind::reset});
   recording.write({.address = address,
                    .value = bytes,
                    .stack = recording.stack({.site = site, .top = pytorch::operator_frame()}),
@@ -72,13 +73,13 @@ void ReportedPool::free(std::int32_t device, Address address, const record::Call
   const PoolId pool = on(device);
   Recording recording;
   if (!recording || pool == PoolId::none) return;
-  const auto outcome =
-      style_ == Style::loose_gauge ? trace::Outcome::trusted : trace::Outcome::done;
+  const auto outcome = style_.loose ? trace::Outcome::trusted : trace::Outcome::done;
   recording.write({.address = address,
                    .stack = recording.stack({.site = site, .freeing = true}),
                    .pool = pool,
                    .kind = EventKind::release});
-  recording.write({.address = address, .value = device::word(outcome), .kind = EventKind::outcome});
+  recording.append(
+      {.address = address, .value = device::word(outcome), .kind = EventKind::outcome});
 }
 
 void ReportedPool::permit(std::int32_t device, Address address, std::uint32_t flags) const {

@@ -15,7 +15,7 @@ class ReportedPool {
 
   /// Whether its "heaps" only tell the total that it has reserved. Such a caller leaves the
   /// pointer for region handles unset.
-  [[nodiscard]] bool is_gauge() const { return style_ != Style::heaps; }
+  [[nodiscard]] bool is_gauge() const { return style_.gauge; }
 
   void add_heap(std::int32_t device, Address address, std::uint64_t bytes) const;
   void remove_heap(std::int32_t device, Address address, const record::CallSite& site) const;
@@ -25,11 +25,10 @@ class ReportedPool {
   void permit(std::int32_t device, Address address, std::uint32_t flags) const;
 
  private:
-  enum class Style : std::uint8_t {
-    heaps,
-    gauge,
+  struct Style {
+    bool gauge = false;
     /// It may report a block twice, or its end twice, so nothing that it reports is a fault.
-    loose_gauge,
+    bool loose = false;
   };
 
   ReportedPool(std::string_view name, Style style) : name_(name), style_(style) {}

@@ -35,30 +35,21 @@ Function* sibling(const Call& call, const char* in_runtime, const char* in_drive
   return call.sibling<Function>(&call.library() == &runtime ? in_runtime : in_driver);
 }
 
-void sample_usage(Call& call, PoolId pool, Word bytes) {
-  if (!device::is_usage_due(call, bytes)) return;
-  auto* get_info = sibling<Status(Word*, Word*)>(call, "cudaMemGetInfo", "cuMemGetInfo_v2");
-  Word free_bytes = 0;
-  Word total_bytes = 0;
-  if (get_info != nullptr && get_info(&free_bytes, &total_bytes) == 0) {
-    device::write_usage(pool, free_bytes, total_bytes);
-  }
+/// Asks the library whether `stream` is being captured. Without a stream of its own a call that
+/// succeeded was on the thread's, or else that one is not being captured either.
+bool is_captured(const Call& call, Word stream) {
+  constexpr Word legacy_stream = 1;
+  constexpr Word threads_stream = 2;
+  if (stream == legacy_stream) return false;
+  auto* ask = sibling<Status(Word, int*)>(call, "cudaStreamIsCapturing", "cuStreamIsCapturing");
+  int state = 0;
+  return ask != nullptr && ask(stream == 0 ? threads_stream : stream, &state) == 0 && state != 0;
 }
 
-/// The call synchronises, so asking how full the device is cannot spoil a capture that it did not.
 void add_memory(Call& call, Address address, Word bytes, const char* space) {
   const PoolId pool = current_pool(call);
   device::add_block(call, {address, bytes, pool, {.space = space}});
   sample_usage(call, pool, bytes);
-}
-
-/// The default stream cannot be captured, and asking about it may be an error.
-bool is_captured(const Call& call, Word stream) {
-  constexpr Word legacy_stream = 1;
-  if (stream <= legacy_stream) return false;
-  auto* ask = sibling<Status(Word, int*)>(call, "cudaStreamIsCapturing", "cuStreamIsCapturing");
-  int state = 0;
-  return ask != nullptr && ask(stream, &state) == 0 && state != 0;
 }
 
 /// A stream or a memory pool may belong to another device than the current one.
@@ -104,6 +95,21 @@ PoolId current_pool(const Call& call) {
   return pool_on(ask != nullptr && ask(&device) == 0 ? device : 0);
 }
 
+void sample_usage(Call& call, PoolId pool, Word bytes) {
+  if (!device::is_usage_due(call, pool, bytes) || pool != current_pool(call)) return;
+  auto* get_info = sibling<Status(Word*, Word*)>(call, "cudaMemGetInfo", "cuMemGetInfo_v2");
+  auto* swap_mode = sibling<Status(int*)>(call, "cudaThreadExchangeStreamCaptureMode",
+                                          "cuThreadExchangeStreamCaptureMode");
+  // In the relaxed mode no call of this thread can spoil a capture.
+  int mode = 2;
+  const bool swapped = swap_mode != nullptr && swap_mode(&mode) == 0;
+  Word free_bytes = 0;
+  Word total_bytes = 0;
+  if (get_info != nullptr && get_info(&free_bytes, &total_bytes) == 0)
+    device::write_usage(pool, free_bytes, total_bytes);
+  if (swapped) swap_mode(&mode);
+}
+
 void allocate(Call& call, const Word* out, Word bytes, const char* space) {
   if (device::allocates(call)) add_memory(call, output(call, out), bytes, space);
 }
@@ -116,8 +122,11 @@ void allocate_rows(Call& call, const Word* out, const Word* pitch, Word width, W
 void allocate_in_stream(Call& call, const Word* out, Word bytes, Word stream) {
   if (!device::allocates(call)) return;
   // In a capture the call only adds a node, and it is each replay that allocates.
-  const Address address = call.succeeds() && is_captured(call, stream) ? 0 : output(call, out);
-  device::add_block(call, {address, bytes, pool_of(call, address), {.space = "stream-ordered"}});
+  const bool captured = call.succeeds() && is_captured(call, stream);
+  const Address address = captured ? 0 : output(call, out);
+  const PoolId pool = pool_of(call, address);
+  device::add_block(call, {address, bytes, pool, {.space = "stream-ordered"}});
+  if (!captured) sample_usage(call, pool, bytes);
 }
 
 void allocate_pinned(Call& call, const Word* out, Word bytes) {

@@ -23,6 +23,9 @@ PoolId current_pool(const Call& call);
 PoolId pool_on(std::int32_t device);
 PoolId pinned_pool();
 
+/// After an allocation. Only the current device can be asked.
+void sample_usage(Call& call, PoolId pool, Word bytes);
+
 void allocate(Call& call, const Word* out, Word bytes, const char* space = "device");
 
 /// `pitch` is where the call says how long it made each row.

@@ -50,6 +50,7 @@ void create_physical(Call& call, const Word* out, Word bytes, const Properties* 
   if (properties == nullptr || !device::allocates(call)) return;
   const PoolId pool = properties->place > 1 ? pinned_pool() : pool_on(properties->device);
   device::add_block(call, {handle(output(call, out)), bytes, pool, {.space = "virtual"}});
+  sample_usage(call, pool, bytes);
 }
 
 /// It need not be the current context, and cannot be asked afterwards.

@@ -1,5 +1,17 @@
 // The shared runtime. A call that has no row here still reaches the driver's rows.
 
+// A process may hold two runtimes, and after a tail call only the version that the caller was
+// linked to tells which one it meant. So each function is exported once for each, and once for a
+// caller that names no version. cmake/recorder.cmake has the same list.
+#define ACCELSCOPE_VERSIONED(number, version, at, Result, row_name, name, ...)            \
+  ACCELSCOPE_DOOR(Result, row_name, name, __VA_ARGS__, versioned_##number##name, version) \
+  asm(".symver versioned_" #number #name ", " #name at version);
+#define ACCELSCOPE_DOORS(...)                                     \
+  ACCELSCOPE_VERSIONED(0, "ANY", "@@", __VA_ARGS__)               \
+  ACCELSCOPE_VERSIONED(11, "libcudart.so.11.0", "@", __VA_ARGS__) \
+  ACCELSCOPE_VERSIONED(12, "libcudart.so.12", "@", __VA_ARGS__)   \
+  ACCELSCOPE_VERSIONED(13, "libcudart.so.13", "@", __VA_ARGS__)
+
 #include "backends/cuda/cuda.h"
 #include "backends/device/name_table.h"
 

@@ -37,8 +37,8 @@ std::string_view stem(std::string_view soname) {
 }
 
 /// The first after the recorder, as for the loader. But of two versions, the one `user` links to.
-std::optional<LoadedObject> find_definer(const char* name,
-                                         const std::optional<LoadedObject>& user) {
+std::optional<LoadedObject> find_definer(const char* name, const std::optional<LoadedObject>& user,
+                                         const char* version = nullptr) {
   std::optional<LoadedObject> found;
   bool after_recorder = false;
   LoadedObject::find_if([&](const LoadedObject& object) {
@@ -47,6 +47,8 @@ std::optional<LoadedObject> find_definer(const char* name,
       return false;
     }
     if (object.symbol(name) == nullptr) return false;
+    const std::string_view its_version = version != nullptr ? object.version_of(name) : "";
+    if (!its_version.empty() && its_version != version) return false;
     if (found && stem(found->soname()) != stem(object.soname())) return false;
     const bool linked = !user || user->base() == object.base() || user->links_to(object.soname());
     if (!found || linked) found = object;
@@ -70,10 +72,11 @@ bool has(const LoadedObject& object, const Library& library, const char* name) {
          object.symbol(other_name(library, name).c_str()) != nullptr;
 }
 
-Target look_up(const Hook& hook, const std::optional<LoadedObject>& user) {
+Target look_up(const Hook& hook, const std::optional<LoadedObject>& user, const char* version) {
+  if (version != nullptr && record::same_text(version, "ANY")) version = nullptr;
   const auto other = other_name(*hook.library, hook.name);
   for (const char* name : {hook.name, other.c_str()}) {
-    if (const auto object = find_definer(name, user)) {
+    if (const auto object = find_definer(name, user, version)) {
       if (record::start()) describe(*object);
       return {object->symbol(name), is_genuine(*hook.library, *object)};
     }
@@ -103,16 +106,18 @@ const Hook* find_hook(const char* name) {
   return nullptr;
 }
 
-Target target_of(const Hook& hook, std::uintptr_t return_address) {
+Target target_of(const Hook& hook, std::uintptr_t return_address, const char* version) {
   // A library that registers 30,000 kernels does so from as many places, so the answer is kept by
   // page and then by object. An odd key is a page's.
   const std::uint32_t tag = tag_of(&hook);
-  const Target target = targets.get(return_address | 0xfffU, tag, [&] {
+  const std::uint64_t salt = address_of(version) << 48U;
+  const Target target = targets.get((return_address | 0xfffU) ^ salt, tag, [&] {
     const auto user = LoadedObject::containing(return_address);
-    return targets.get(user ? user->base() + 2 : 4, tag, [&] { return look_up(hook, user); });
+    return targets.get((user ? user->base() + 2 : 4) ^ salt, tag,
+                       [&] { return look_up(hook, user, version); });
   });
   // The library may have been loaded since.
-  return target.function != nullptr ? target : look_up(hook, std::nullopt);
+  return target.function != nullptr ? target : look_up(hook, std::nullopt, version);
 }
 
 bool is_defined(const Hook& hook) { return find_definer(hook.name, std::nullopt).has_value(); }

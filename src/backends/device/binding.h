@@ -51,8 +51,9 @@ std::span<const Hook* const> hooks();
 /// Calls nothing of libc's.
 const Hook* find_hook(const char* name);
 
-/// What a call from `return_address` would have reached without the recorder.
-Target target_of(const Hook& hook, std::uintptr_t return_address);
+/// What a call from `return_address` would have reached without the recorder. `version` is a
+/// literal or null.
+Target target_of(const Hook& hook, std::uintptr_t return_address, const char* version);
 
 /// Whether any object but the recorder has the hook's function.
 bool is_defined(const Hook& hook);

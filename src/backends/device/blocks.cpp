@@ -118,12 +118,14 @@ void begin_free(PoolId guess, Address address) {
 
 void end_free(Address address, Outcome outcome) {
   if (Recording recording; recording) {
-    recording.write({.address = address, .value = word(outcome), .kind = EventKind::outcome});
+    recording.append({.address = address, .value = word(outcome), .kind = EventKind::outcome});
   }
 }
 
 void free_block(Call& call, PoolId guess, Address address) {
   if (address == 0 || address == call.outer_purpose().freeing) return;
+  // A driver may retain and release a handle while it maps or unmaps it.
+  if (is_handle(address) && call.outer_purpose().mapping) return;
   if (const auto waiting =
           take_waiting([&](const Block& each) { return each.address == address; })) {
     write_block(*waiting, Asker::runtime);
@@ -168,12 +170,15 @@ void detach(Call& call, Address at, std::uint64_t bytes) {
   }
 }
 
-bool is_usage_due(Call& call, std::uint64_t bytes) {
-  constexpr std::uint64_t interval = std::uint64_t{16} << 20U;
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local std::uint64_t credit = 0;
+bool is_usage_due(Call& call, PoolId pool, std::uint64_t bytes) {
+  constexpr std::uint32_t interval = 16U << 20U;
+  static constinit std::array<std::atomic<std::uint32_t>, trace::RawEventCoder::max_pool + 1>
+      credits{};
   if (!Call::is_outermost()) return false;
+  const std::uint32_t credit = credits[row(pool)].load(std::memory_order_relaxed);
   const bool due = bytes >= credit || !call.succeeds();
-  credit = due ? interval : credit - bytes;
+  credits[row(pool)].store(due ? interval : credit - static_cast<std::uint32_t>(bytes),
+                           std::memory_order_relaxed);
   return due && record::is_recording();
 }
 

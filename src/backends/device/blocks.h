@@ -36,7 +36,7 @@ void attach(PoolId guess, Address at, Address handle);
 void detach(Call& call, Address at, std::uint64_t bytes);
 
 /// Whether this allocation makes it time to ask how full the device is, which is slow.
-bool is_usage_due(Call& call, std::uint64_t bytes);
+bool is_usage_due(Call& call, PoolId pool, std::uint64_t bytes);
 void write_usage(PoolId pool, std::uint64_t free_bytes, std::uint64_t total_bytes);
 
 }  // namespace accelscope::device

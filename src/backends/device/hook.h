@@ -73,6 +73,21 @@ struct Entrances<Row, Result(Parameters...)> {
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define ACCELSCOPE_SPREAD(...) __VA_OPT__(, ) __VA_ARGS__
 
+/// Defines `symbol`, which leads to the definition of `name` that has `version`, if that is not
+/// null.
+#define ACCELSCOPE_DOOR(Result, row_name, name, parameters, arguments, symbol, version)       \
+  extern "C" ACCELSCOPE_EXPORT Result symbol parameters {                                     \
+    const record::CallSite site = record::caller();                                           \
+    const device::Target behind = device::target_of(hook_##name, site.pc, version);           \
+    return device::Entrances<Row_##row_name>::pass(behind, site ACCELSCOPE_SPREAD arguments); \
+  }
+
+/// A table whose library versions its symbols defines this before it includes anything.
+#ifndef ACCELSCOPE_DOORS
+#define ACCELSCOPE_DOORS(Result, row_name, name, parameters, arguments) \
+  ACCELSCOPE_DOOR(Result, row_name, name, parameters, arguments, name, nullptr)
+#endif
+
 /// Exports `name` for the row of `row_name`.
 #define ACCELSCOPE_ENTRY(Result, row_name, name, parameters, arguments)                     \
   namespace {                                                                               \
@@ -82,11 +97,7 @@ struct Entrances<Row, Result(Parameters...)> {
   [[gnu::section("accelscope_hooks"), gnu::used]] const device::Hook* const listed_##name = \
       &hook_##name;                                                                         \
   }                                                                                         \
-  extern "C" ACCELSCOPE_EXPORT Result name parameters {                                     \
-    const record::CallSite site = record::caller();                                         \
-    return device::Entrances<Row_##row_name>::pass(device::target_of(hook_##name, site.pc), \
-                                                   site ACCELSCOPE_SPREAD arguments);       \
-  }
+  ACCELSCOPE_DOORS(Result, row_name, name, parameters, arguments)
 
 /// The meaning is a statement that sees `call` and the parameters.
 #define ACCELSCOPE_HOOK(library, Result, name, parameters, arguments, ...)             \

@@ -23,7 +23,7 @@ void write_transfer(Queue queue, const Transfer& transfer) {
   for (const auto& [span, kind] :
        {std::pair(transfer.from, EventKind::read), std::pair(transfer.to, EventKind::write)}) {
     if (span.address == 0) continue;
-    recording.write(
+    recording.append(
         {.address = span.address, .value = span.bytes, .pool = queue.pool, .kind = kind});
   }
 }

@@ -59,13 +59,13 @@ void import(Call& call, Word context) {
 }
 
 void create_view(Call& call, Word parent, const char* space) {
-  if (!device::allocates(call)) return;
+  if (!device::allocates(call) || !call.succeeds()) return;
   const Word view = made(call);
   const std::int32_t number =
       device_of_context(call, ask(call, "clGetMemObjectInfo", parent, memory_context));
-  const Word bytes = view != 0 ? ask(call, "clGetMemObjectInfo", view, memory_size) : 0;
+  const Word bytes = ask(call, "clGetMemObjectInfo", view, memory_size);
   device::add_block(call, {handle(view), bytes, device::pool(views, number), {.space = space}});
-  if (view != 0) device::attach(pool_on(number), handle(view), handle(parent));
+  device::attach(pool_on(number), handle(view), handle(parent));
 }
 
 void create_image(Call& call, Word context, const Image* image) {

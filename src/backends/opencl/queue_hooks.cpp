@@ -38,8 +38,17 @@ void release_queue(Call& call, Word queue) {
   if (call.takes_effect()) device::write_work(known, EventKind::stream_end);
 }
 
+/// Many drivers allocate a buffer only when a command first needs it.
+bool enqueues(Call& call, Word queue) {
+  constexpr Status no_memory_for_object = -4;
+  if (call.status() == no_memory_for_object)
+    device::add_block(call, {.pool = queue_of(call, queue).pool});
+  return call.succeeds();
+}
+
 void transfer(Call& call, Word queue, const Transfer& what) {
-  if (call.takes_effect()) device::write_transfer(queue_of(call, queue), what);
+  if (enqueues(call, queue) && Call::is_outermost())
+    device::write_transfer(queue_of(call, queue), what);
 }
 
 /// A buffer has no address, so the spans name its handle, and not which of its bytes are touched.
@@ -50,20 +59,20 @@ void move(Call& call, Word queue, EventKind kind, Word to, Word from, Word bytes
 Word volume(const Word* region) { return region[0] * region[1] * region[2]; }
 
 void move_rows(Call& call, Word queue, EventKind kind, Word to, Word from, const Word* region) {
-  if (call.succeeds()) move(call, queue, kind, to, from, volume(region));
+  if (enqueues(call, queue)) move(call, queue, kind, to, from, volume(region));
 }
 
 void move_pixels(Call& call, Word queue, EventKind kind, Word to, Word from, Word image,
                  const Word* region) {
   constexpr unsigned element_size = 0x1111;
-  if (!call.succeeds()) return;
+  if (!enqueues(call, queue)) return;
   move(call, queue, kind, to, from,
        volume(region) * ask(call, "clGetImageInfo", image, element_size));
 }
 
 void launch(Call& call, Word queue, Word kernel) {
   constexpr unsigned function_name = 0x1190;
-  if (!call.succeeds()) return;
+  if (!enqueues(call, queue)) return;
   auto* get_info = call.sibling<Status(Word, unsigned, Word, char*, Word*)>("clGetKernelInfo");
   std::array<char, 1024> name;
   const bool named = get_info != nullptr &&
