@@ -20,6 +20,9 @@ typedef uint32_t accelscope_pool;
 /* An open range. 0 is "no range", which every call accepts and ignores. */
 typedef uint64_t accelscope_range;
 
+/* What `accelscope_owner_end` needs to go back to the labels from before. */
+typedef uint32_t accelscope_owner;
+
 /* What the recorder exports. Later releases only add members at the end, and `size` tells how many
  * there are. Call the functions below instead of using it. */
 struct accelscope_api {
@@ -33,11 +36,14 @@ struct accelscope_api {
   accelscope_pool (*pool_open)(const char* name, int32_t device);
   void (*pool_allocate)(accelscope_pool pool, uint64_t address, uint64_t bytes);
   void (*pool_free)(accelscope_pool pool, uint64_t address);
+  accelscope_owner (*owner_begin)(const char* name);
+  void (*owner_end)(accelscope_owner owner);
+  void (*set_owner)(uint64_t address, const char* name);
 };
 
 /* A weak reference would be simpler, but linkers resolve it to null for good in some programs. */
 static inline const struct accelscope_api* accelscope_find_api(void) {
-  static const struct accelscope_api absent = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+  static const struct accelscope_api absent = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
   static const struct accelscope_api* found;
   const struct accelscope_api* api = __atomic_load_n(&found, __ATOMIC_RELAXED);
   if (__builtin_expect(!api, 0)) {
@@ -114,6 +120,23 @@ ACCELSCOPE_CALL void accelscope_pool_free(accelscope_pool pool, uint64_t address
   const struct accelscope_api* api = accelscope_find_api();
   if (api->size) api->pool_free(pool, address);
   __asm__ volatile("");
+}
+
+/* Labels the blocks that this thread allocates until the matching end. Labels nest, as "a/b". */
+ACCELSCOPE_CALL accelscope_owner accelscope_owner_begin(const char* name) {
+  const struct accelscope_api* api = accelscope_find_api();
+  return api->size ? api->owner_begin(name) : 0;
+}
+
+ACCELSCOPE_CALL void accelscope_owner_end(accelscope_owner owner) {
+  const struct accelscope_api* api = accelscope_find_api();
+  if (api->size) api->owner_end(owner);
+}
+
+/* Labels the live block that has a byte at `address`. */
+ACCELSCOPE_CALL void accelscope_set_owner(uint64_t address, const char* name) {
+  const struct accelscope_api* api = accelscope_find_api();
+  if (api->size) api->set_owner(address, name);
 }
 
 #undef ACCELSCOPE_CALL

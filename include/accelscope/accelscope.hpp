@@ -28,6 +28,24 @@ class Range {
   accelscope_range range_;
 };
 
+/// Labels the blocks that this thread allocates for as long as the object lasts.
+class Owner {
+ public:
+  explicit Owner(const char* name) : owner_(accelscope_owner_begin(name)) {}
+  Owner(const Owner&) = delete;
+  Owner& operator=(const Owner&) = delete;
+  Owner(Owner&&) = delete;
+  Owner& operator=(Owner&&) = delete;
+  ~Owner() { accelscope_owner_end(owner_); }
+
+ private:
+  accelscope_owner owner_;
+};
+
+inline void set_owner(const void* block, const char* name) {
+  accelscope_set_owner(reinterpret_cast<std::uintptr_t>(block), name);
+}
+
 /// Reports the blocks of an allocator of the program's own.
 class Pool {
  public:

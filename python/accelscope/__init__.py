@@ -14,7 +14,7 @@ from accelscope import _native
 from accelscope._native import is_recording, mark, start, step, stop
 
 # `range` is left out, so that a star import does not hide the built-in.
-__all__ = ["Pool", "Range", "is_recording", "mark", "start", "step", "stop"]
+__all__ = ["Owner", "Pool", "Range", "is_recording", "mark", "owner", "set_owner", "start", "step", "stop"]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -55,6 +55,58 @@ class Range:
 
 
 range = Range
+
+
+class Owner:
+    """Labels what this thread allocates in a `with` block, or in each call of a decorated function.
+
+    Labels nest, as "outer/inner".
+    """
+
+    __slots__ = ("_name", "_open")
+
+    def __init__(self, name: str) -> None:
+        if not isinstance(name, str):
+            raise TypeError('the name must be a str, as in @accelscope.owner("cache")')
+        self._name = name
+        self._open: list[int] = []
+
+    def __enter__(self) -> Owner:
+        self._open.append(_native.owner_begin(self._name))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _native.owner_end(self._open.pop())
+
+    def __call__(self, function: _Function) -> _Function:
+        suspends = (inspect.isgeneratorfunction, inspect.isasyncgenfunction, inspect.iscoroutinefunction)
+        if any(test(function) for test in suspends):
+            raise TypeError("a label would stay on while it is suspended: use `with` inside it")
+
+        @functools.wraps(function)
+        def labelled(*args: Any, **kwargs: Any) -> Any:
+            with Owner(self._name):
+                return function(*args, **kwargs)
+
+        return cast(_Function, labelled)
+
+
+owner = Owner
+
+
+def _address_of(data: Any) -> SupportsIndex:
+    if hasattr(data, "data_ptr"):
+        return cast(int, data.data_ptr())
+    if hasattr(data, "__array_interface__"):
+        return cast(int, data.__array_interface__["data"][0])
+    if isinstance(data, SupportsIndex):
+        return data
+    raise TypeError(f"expected a tensor, an array or an address, not {type(data).__name__}")
+
+
+def set_owner(data: object, name: str) -> None:
+    """Labels the block behind a tensor, a NumPy array or an address, with all its views."""
+    _native.set_owner(_address_of(data), name)
 
 
 class Pool:

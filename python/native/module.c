@@ -76,6 +76,34 @@ static PyObject* range_end(PyObject* Py_UNUSED(module), PyObject* handle) {
   Py_RETURN_NONE;
 }
 
+static PyObject* owner_begin(PyObject* Py_UNUSED(module), PyObject* name) {
+  PyObject* bytes = encode_name(name);
+  if (!bytes) return NULL;
+  const accelscope_owner owner = accelscope_owner_begin(PyBytes_AsString(bytes));
+  Py_DECREF(bytes);
+  return PyLong_FromUnsignedLong(owner);
+}
+
+static PyObject* owner_end(PyObject* Py_UNUSED(module), PyObject* token) {
+  uint64_t owner = 0;
+  if (!to_unsigned(token, &owner)) return NULL;
+  accelscope_owner_end((accelscope_owner)owner);
+  Py_RETURN_NONE;
+}
+
+static PyObject* set_owner(PyObject* Py_UNUSED(module), PyObject* arguments) {
+  PyObject* where = NULL;
+  PyObject* name = NULL;
+  uint64_t address = 0;
+  if (!PyArg_ParseTuple(arguments, "OO", &where, &name) || !to_unsigned(where, &address))
+    return NULL;
+  PyObject* bytes = encode_name(name);
+  if (!bytes) return NULL;
+  accelscope_set_owner(address, PyBytes_AsString(bytes));
+  Py_DECREF(bytes);
+  Py_RETURN_NONE;
+}
+
 static PyObject* pool_open(PyObject* Py_UNUSED(module), PyObject* arguments) {
   PyObject* name = NULL;
   int device = 0;
@@ -112,6 +140,9 @@ static PyMethodDef methods[] = {
     {"mark", mark, METH_O, "mark(name, /)\n--\n\nName this instant."},
     {"range_begin", range_begin, METH_O, NULL},
     {"range_end", range_end, METH_O, NULL},
+    {"owner_begin", owner_begin, METH_O, NULL},
+    {"owner_end", owner_end, METH_O, NULL},
+    {"set_owner", set_owner, METH_VARARGS, NULL},
     {"pool_open", pool_open, METH_VARARGS, NULL},
     {"pool_allocate", (PyCFunction)(void (*)(void))pool_allocate, METH_FASTCALL, NULL},
     {"pool_free", (PyCFunction)(void (*)(void))pool_free, METH_FASTCALL, NULL},

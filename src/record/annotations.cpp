@@ -4,10 +4,40 @@
 
 namespace accelscope::record {
 
+namespace {
+
 using trace::EventKind;
 
-void write_step() {
-  if (Recording recording; recording) recording.write({.kind = EventKind::step});
+[[gnu::tls_model("initial-exec")]] constinit thread_local FixedText<200> owner;
+
+}  // namespace
+
+void write_step(trace::StepSource source) {
+  if (Recording recording; recording) {
+    recording.write({.value = static_cast<std::uint64_t>(source), .kind = EventKind::step});
+  }
+}
+
+std::uint32_t begin_owner(std::string_view name) {
+  const auto token = static_cast<std::uint32_t>(owner.view().size());
+  owner << (token == 0 || name.empty() ? "" : "/") << name;
+  this_thread.has_owner = !owner.view().empty();
+  return token;
+}
+
+void end_owner(std::uint32_t token) {
+  owner.shorten(token);
+  this_thread.has_owner = !owner.view().empty();
+}
+
+std::string_view current_owner() { return owner.view(); }
+
+void write_owner(Address address, std::string_view name) {
+  if (Recording recording; recording) {
+    recording.write({.address = address,
+                     .value = row(Recording::definitions().string(name)),
+                     .kind = EventKind::owner});
+  }
 }
 
 void write_mark(std::string_view name) {

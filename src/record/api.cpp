@@ -13,6 +13,14 @@ int api_is_recording() { return is_recording() ? 1 : 0; }
 
 void api_set_recording(int on) { set_recording(on != 0); }
 
+void api_step() { write_step(trace::StepSource::api); }
+
+accelscope_owner api_owner_begin(const char* name) { return begin_owner(text_or_empty(name)); }
+
+void api_set_owner(std::uint64_t address, const char* name) {
+  write_owner(address, text_or_empty(name));
+}
+
 void api_mark(const char* name) { write_mark(text_or_empty(name)); }
 
 accelscope_range api_range_begin(const char* name) {
@@ -51,5 +59,6 @@ void api_pool_free(accelscope_pool pool, std::uint64_t address) {
 using namespace accelscope::record;
 
 extern "C" ACCELSCOPE_EXPORT const accelscope_api accelscope_api_table{
-    sizeof(accelscope_api), api_is_recording, api_set_recording, write_step,        api_mark,
-    api_range_begin,        end_range,        api_pool_open,     api_pool_allocate, api_pool_free};
+    sizeof(accelscope_api), api_is_recording, api_set_recording, api_step,          api_mark,
+    api_range_begin,        end_range,        api_pool_open,     api_pool_allocate, api_pool_free,
+    api_owner_begin,        end_owner,        api_set_owner};

@@ -12,6 +12,7 @@ constexpr std::uint64_t native_key = std::uint64_t{1} << 63U;
 constexpr std::uint64_t operator_key = std::uint64_t{1} << 62U;
 constexpr std::uint64_t python_key = std::uint64_t{1} << 61U;
 constexpr std::uint64_t label_key = std::uint64_t{1} << 60U;
+constexpr std::uint64_t context_key = std::uint64_t{1} << 59U;
 
 /// 95 bits of hash stand for a text, so that the text itself need not be kept.
 std::pair<std::uint64_t, std::uint32_t> fingerprint(std::string_view text, std::uint64_t seed = 0) {
@@ -69,6 +70,15 @@ FrameId Definitions::label_frame(const char* owner, const char* space, const cha
   if (std::uint32_t known = 0; frames_.find(key, tag, known)) return FrameId{known};
   return FrameId{intern(frames_, frame_count_, key, tag, Definition::label_frame, string(owner),
                         string(space), string(pages))};
+}
+
+FrameId Definitions::context_frame(trace::FrameKind kind, std::string_view name,
+                                   std::uint64_t offset) {
+  const StringId text = string(name);
+  const std::uint64_t key =
+      context_key | std::uint64_t{static_cast<std::uint8_t>(kind)} << 56U | offset;
+  return FrameId{
+      intern(frames_, frame_count_, key, row(text), Definition::context_frame, kind, text, offset)};
 }
 
 StackId Definitions::on_top_of(StackId stack, FrameId frame) {

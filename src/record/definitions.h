@@ -8,6 +8,7 @@
 #include "record/image_file.h"
 #include "record/record_fields.h"
 #include "record/shared_map.h"
+#include "trace/catalog.h"
 
 namespace accelscope::record {
 
@@ -27,6 +28,8 @@ class Definitions {
 
   /// The texts are literals of the recorder's, and known by their addresses.
   FrameId label_frame(const char* owner, const char* space, const char* pages);
+
+  FrameId context_frame(trace::FrameKind kind, std::string_view name, std::uint64_t offset = 0);
 
   /// `stack` with one more frame, unless that is none.
   StackId on_top_of(StackId stack, FrameId frame);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 
@@ -24,6 +25,10 @@ struct Interpreter {
   FrameId (*describe)(const ScriptFrame& frame, Definitions& definitions);
   /// Whether the program has ended and its objects are being destroyed.
   int (*is_tearing_down)();
+  /// Arranges for the wanted searches to be made outside of any hook. Null if it cannot search.
+  void (*attend)(bool may_start_thread);
+  /// Goes up when `describe` has learned something that would have changed the walk.
+  std::atomic<std::uint32_t> lessons;
 };
 
 }  // namespace accelscope::record

@@ -189,6 +189,10 @@ void note_component(std::string_view name, std::string_view version, std::string
 void adopt_interpreter(const Interpreter& interpreter, const LoadedObject& object) {
   the_recorder.interpreter_code = object.segment(PT_DYNAMIC);
   the_recorder.interpreter.store(&interpreter, std::memory_order_release);
+  const bool has_python_stacks =
+      settings().stacks != trace::StackMode::none && settings().stacks != trace::StackMode::native;
+  the_recorder.watches_sites =
+      interpreter.attend != nullptr && settings().search_milliseconds != 0 && has_python_stacks;
 }
 
 bool is_any_block_moving() {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/statm.h"
+#include "record/annotations.h"
 
 namespace accelscope::record {
 namespace {
@@ -97,6 +98,29 @@ bool Recording::announce_thread() {
       writer.cursor(), {.value = thread_->thread_id, .kind = trace::RawEventCoder::thread_switch}));
   thread_->announced_thread_id = thread_->thread_id;
   return true;
+}
+
+void Recording::want_search(trace::SearchReason reason) {
+  if (!the_recorder.watches_sites) return;
+  the_recorder.process->wanted_searches |= 1U << static_cast<unsigned>(reason);
+  this_thread.calls_for_interpreter = true;
+}
+
+StackId Recording::with_owner(StackId stack) {
+  return definitions().on_top_of(
+      stack, definitions().context_frame(trace::FrameKind::owner, current_owner()));
+}
+
+void Recording::finish() {
+  const bool called_for = std::exchange(this_thread.calls_for_interpreter, false);
+  if (this_thread.exiting) return release_thread_state();
+  const Interpreter* interpreter = the_recorder.interpreter.load(std::memory_order_acquire);
+  if (!called_for || interpreter == nullptr) return;
+  // What this allocates is recorded like anything else, since others will free it.
+  const int saved_errno = errno;
+  const ScopedActivity activity(Activity::program);
+  interpreter->attend(this_thread.may_start_thread);
+  errno = saved_errno;
 }
 
 void Recording::sample_resident_size() {

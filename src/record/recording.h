@@ -27,8 +27,9 @@ class Recording {
   Recording& operator=(Recording&&) = delete;
 
   [[gnu::always_inline]] ~Recording() {
-    if (this_thread.exiting && !activity_.interrupts_recorder()) [[unlikely]] {
-      release_thread_state();
+    if ((this_thread.exiting || this_thread.calls_for_interpreter) &&
+        !activity_.interrupts_recorder()) [[unlikely]] {
+      finish();
     }
   }
 
@@ -39,9 +40,10 @@ class Recording {
   }
 
   [[gnu::always_inline]] StackId stack(const StackRequest& request) {
-    return thread_->stacks.capture(request, settings().stacks,
-                                   the_recorder.interpreter.load(std::memory_order_acquire),
-                                   the_recorder.process->tables);
+    const StackId stack = thread_->stacks.capture(
+        request, settings().stacks, the_recorder.interpreter.load(std::memory_order_acquire),
+        the_recorder.process->tables);
+    return this_thread.has_owner && !request.freeing ? with_owner(stack) : stack;
   }
 
   [[nodiscard]] static FrameId frame_at(std::uintptr_t return_address) {
@@ -61,6 +63,7 @@ class Recording {
     }
     event.time = the_recorder.process->clock.stamp(thread_, settings().clock);
     writer.commit(thread_->coder.put(writer.cursor(), event));
+    if (the_recorder.watches_sites.load(std::memory_order_relaxed)) watch(event);
   }
 
   /// For an event that completes the thread's last one. It takes that one's time, which is quicker.
@@ -72,6 +75,9 @@ class Recording {
     }
     writer.commit(thread_->coder.put(writer.cursor(), event));
   }
+
+  /// Has the interpreter's heap searched soon.
+  static void want_search(trace::SearchReason reason);
 
   void sample_resident_size();
 
@@ -88,6 +94,31 @@ class Recording {
     return is_tearing_down() && !the_recorder.process->torn_down.load(std::memory_order_acquire);
   }
 
+  [[gnu::always_inline]] static void watch(const trace::Event& event) {
+    using trace::EventKind;
+    ProcessState& process = *the_recorder.process;
+    if (event.kind == EventKind::allocate || event.kind == EventKind::map) {
+      const bool is_arena = event.kind == EventKind::map && event.value == trace::arena_bytes;
+      if (process.site_watch.add(event.address, event.value,
+                                 is_arena ? SiteWatch::arenas : event.stack)) {
+        want_search(trace::SearchReason::growth);
+      }
+      // An allocator may map memory under its own lock, and starting a thread allocates.
+      this_thread.may_start_thread = event.kind == EventKind::allocate;
+      if (this_thread.may_start_thread && event.value >= trace::large_block_bytes &&
+          !process.hears_requests) {
+        this_thread.calls_for_interpreter = true;
+      }
+    } else if (event.kind == EventKind::free || event.kind == EventKind::release ||
+               event.kind == EventKind::unmap) {
+      process.site_watch.remove(event.address);
+    } else if (event.kind == EventKind::out_of_memory) {
+      want_search(trace::SearchReason::out_of_memory);
+    }
+  }
+
+  static StackId with_owner(StackId stack);
+  static void finish();
   void prepare();
   void write_transitions(ProcessState& process, bool wanted);
   bool announce_thread();

@@ -14,15 +14,19 @@ FrameId ScriptIndex::at(const ScriptFrame& frame, const Interpreter& interpreter
 
 bool ScriptStack::walk(const Interpreter& interpreter, bool freeing, ScriptIndex& index,
                        Definitions& definitions) {
-  const std::size_t walked = interpreter.walk(walked_, freeing);
-  cut_ = walked > max_depth;
-  depth_ = std::min(walked, max_depth);
-  for (std::size_t level = 0; level < depth_; ++level) {
-    const ScriptFrame& now = walked_[depth_ - 1 - level];
-    Frame& frame = frames_[level];
-    const bool same = frame.key == now.key && frame.tag == now.tag;
-    frame = {now, same ? frame.id : index.at(now, interpreter, definitions)};
-  }
+  std::uint32_t lessons = 0;
+  do {
+    lessons = interpreter.lessons.load(std::memory_order_relaxed);
+    const std::size_t walked = interpreter.walk(walked_, freeing);
+    cut_ = walked > max_depth;
+    depth_ = std::min(walked, max_depth);
+    for (std::size_t level = 0; level < depth_; ++level) {
+      const ScriptFrame& now = walked_[depth_ - 1 - level];
+      Frame& frame = frames_[level];
+      const bool same = frame.key == now.key && frame.tag == now.tag;
+      frame = {now, same ? frame.id : index.at(now, interpreter, definitions)};
+    }
+  } while (lessons != interpreter.lessons.load(std::memory_order_relaxed));
   return depth_ != 0;
 }
 

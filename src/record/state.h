@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "record/event_clock.h"
+#include "record/site_watch.h"
 #include "record/thread_stacks.h"
 #include "trace/raw_event.h"
 
@@ -44,6 +45,10 @@ struct ProcessState {
   ThreadState* idle;
   ThreadState* made;  ///< All there are.
   ThreadState* next_to_check;
+  /// A bit for each `trace::SearchReason` that the interpreter has yet to act on.
+  std::atomic<std::uint32_t> wanted_searches;
+  std::atomic<bool> hears_requests;  ///< It would notice `accelscope ctl DIR snapshot`.
+  SiteWatch site_watch;
 };
 
 /// Lasts until exec. A forked child inherits it.
@@ -55,6 +60,7 @@ struct Recorder {
   trace::ControlBlock* control = nullptr;
   ProcessState* process = nullptr;
   std::atomic<const Interpreter*> interpreter{nullptr};
+  std::atomic<bool> watches_sites{false};           ///< The interpreter can search for holders.
   std::atomic<std::uintptr_t> interpreter_code{0};  ///< Any address in its library.
   /// The program's own last start or stop, coded like the control block's command that it
   /// overrides. It lapses when that command changes.
@@ -80,6 +86,9 @@ struct ThreadSlot {
   ThreadState* state = nullptr;
   Activity activity = Activity::program;
   bool exiting = false;
+  bool calls_for_interpreter = false;  ///< As soon as this thread is done recording.
+  bool may_start_thread = false;
+  bool has_owner = false;
 };
 
 extern constinit Recorder the_recorder;

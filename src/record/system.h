@@ -164,6 +164,11 @@ class FixedText {
                                      std::to_chars(digits.begin(), digits.end(), number).ptr);
   }
 
+  void shorten(std::size_t size) {
+    size_ = std::min(size, size_);
+    bytes_[size_] = '\0';
+  }
+
   [[nodiscard]] const char* c_str() const { return bytes_.data(); }
   [[nodiscard]] std::string_view view() const { return {bytes_.data(), size_}; }
 

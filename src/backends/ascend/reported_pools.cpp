@@ -64,7 +64,7 @@ void ReportedPool::allocate(std::int32_t device, Address address, std::uint64_t 
   if (style_.loose) recording.write({.pool = pool, .kind = EventKind::reset});
   recording.write({.address = address,
                    .value = bytes,
-                   .stack = recording.stack({.site = site, .top = pytorch::operator_frame()}),
+                   .stack = pytorch::tensor_stack(recording, site),
                    .pool = pool,
                    .kind = EventKind::allocate});
 }
@@ -75,6 +75,7 @@ void ReportedPool::free(std::int32_t device, Address address, const record::Call
   if (!recording || pool == PoolId::none) return;
   const auto outcome = style_.loose ? trace::Outcome::trusted : trace::Outcome::done;
   recording.write({.address = address,
+                   .value = device::word(pytorch::current_phase()),
                    .stack = recording.stack({.site = site, .freeing = true}),
                    .pool = pool,
                    .kind = EventKind::release});

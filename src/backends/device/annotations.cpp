@@ -8,6 +8,17 @@
 namespace accelscope::device {
 namespace {
 
+/// "step start" is msMemScope's name. People write the others, often with a number.
+bool names_a_step(std::string_view name) {
+  name.remove_suffix(name.size() - (name.find_last_not_of("0123456789 _#:-") + 1));
+  const auto is = [&](std::string_view word) {
+    return std::ranges::equal(
+        name, word, [](char given, char lower) { return (given | 0x20) == (lower | 0x20); });
+  };
+  return std::ranges::any_of(
+      std::array{"step start", "step", "train_step", "training_step", "iter", "iteration"}, is);
+}
+
 template <class Use>
 void with_full_name(Domain domain, std::string_view name, Use use) {
   if (domain == nullptr) return use(name);
@@ -23,7 +34,7 @@ void mark(Domain domain, std::string_view name) {
 }
 
 void begin_range(std::uint64_t range, Domain domain, std::string_view name) {
-  if (name == "step start") record::write_step();
+  if (names_a_step(name)) record::write_step(trace::StepSource::range);
   with_full_name(domain, name, [&](std::string_view text) { record::begin_range(range, text); });
 }
 

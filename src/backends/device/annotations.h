@@ -13,7 +13,7 @@ using Domain = const char*;
 
 void mark(Domain domain, std::string_view name);
 
-/// A range called "step start" is also a step.
+/// A range called "step start", "iteration 7" or the like is also a step.
 void begin_range(std::uint64_t range, Domain domain, std::string_view name);
 
 /// The client's function for a module's table, each entry of which is the address of a slot.

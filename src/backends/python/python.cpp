@@ -3,12 +3,15 @@
 
 #include "backends/python/python.h"
 
+#include <bit>
 #include <cstring>
 #include <utility>
 
-#include "backends/python/layout.h"
+#include "backends/python/objects.h"
+#include "backends/python/searcher.h"
+#include "backends/python/survey.h"
 #include "backends/python/unicode.h"
-#include "record/recorder.h"
+#include "record/recording.h"
 
 namespace accelscope::python {
 namespace {
@@ -24,6 +27,9 @@ struct Runtime {
   int (*line_at)(std::uintptr_t code, int byte_offset) = nullptr;
   void (*dealloc_code)(std::uintptr_t code) = nullptr;
   std::uintptr_t code_type = 0;
+  std::uintptr_t cell_type = 0;
+  /// The code of `nn.Module._call_impl`, once it has been seen running.
+  std::atomic<std::uintptr_t> module_call{0};
   /// Whether memory may be freed while the frames make no sense. 3.11.0 destroys a frame that is
   /// still linked, and greenlet frees a saved C stack before it has told Python of the switch.
   std::atomic<bool> frees_are_unsafe{false};
@@ -41,22 +47,36 @@ constinit Runtime runtime;
 
 void dealloc_code(std::uintptr_t code) {
   runtime.deaths_at(code).fetch_add(1, std::memory_order_relaxed);
+  if (code == runtime.module_call.load(std::memory_order_relaxed)) runtime.module_call = 0;
   runtime.dealloc_code(code);
 }
 
-std::uintptr_t pointer_at(std::uintptr_t address) { return load_from<std::uintptr_t>(address); }
-
 // A frame's key is its code object's address and, above it, the position in two-byte units.
 constexpr unsigned position_shift = 45;
-constexpr std::uint64_t far_position = (std::uint64_t{1} << (64 - position_shift)) - 1;
+/// This position stands for the module that is being called, and the address is then that object's.
+constexpr std::uint64_t module_position = (std::uint64_t{1} << (64 - position_shift)) - 1;
+constexpr std::uint64_t far_position = module_position - 1;
+
+std::uintptr_t address_in(const ScriptFrame& frame) {
+  return (frame.key << (64 - position_shift)) >> (64 - position_shift - 3);
+}
+
+/// `slot` has the `self` of a module's call.
+ScriptFrame read_module(std::uintptr_t slot) {
+  Object self = word_at(slot) & ~Object{7};
+  if (self != 0 && type_of(self) == runtime.cell_type) self = word_at(self + 16);
+  // The type tells most objects apart that had the same address.
+  return {self >> 3U | module_position << position_shift,
+          self == 0 ? 0 : static_cast<std::uint32_t>(type_of(self) >> 3U), 0};
+}
 
 template <std::size_t Version>
 ScriptFrame read_frame(std::uintptr_t frame) {
   constexpr Layout layout = layouts[Version];
-  const std::uintptr_t code = pointer_at(frame + layout.frame_code) & ~std::uintptr_t{7};  // Tags.
+  const std::uintptr_t code = word_at(frame + layout.frame_code) & ~std::uintptr_t{7};  // Tags.
   const std::uintptr_t instruction = frame + layout.frame_instruction;
   const std::uint64_t position = layout.minor == 10 ? load_from<std::uint32_t>(instruction)
-                                                    : (pointer_at(instruction) - code) / 2;
+                                                    : (word_at(instruction) - code) / 2;
   return {code >> 3U | std::min(position, far_position) << position_shift,
           runtime.deaths_at(code).load(std::memory_order_relaxed), 0};
 }
@@ -69,24 +89,33 @@ std::size_t walk(std::span<ScriptFrame> frames, bool freeing) {
   const std::uintptr_t thread = runtime.thread_state();
   if (thread == 0) return 0;
   std::uintptr_t cframe =
-      layout.thread_cframe == Layout::absent ? 0 : pointer_at(thread + layout.thread_cframe);
+      layout.thread_cframe == Layout::absent ? 0 : word_at(thread + layout.thread_cframe);
   std::uintptr_t frame =
-      pointer_at(layout.thread_frame == Layout::absent ? cframe + layout.cframe_frame
-                                                       : thread + layout.thread_frame);
+      word_at(layout.thread_frame == Layout::absent ? cframe + layout.cframe_frame
+                                                    : thread + layout.thread_frame);
   std::size_t count = 0;
-  for (; frame != 0 && count < frames.size(); frame = pointer_at(frame + layout.frame_previous)) {
+  const std::uintptr_t module_call =
+      freeing ? 0 : runtime.module_call.load(std::memory_order_relaxed);
+  const auto add = [&] {
+    const ScriptFrame code = read_frame<Version>(frame);
+    if (address_in(code) == module_call && module_call != 0 && count + 1 < frames.size()) {
+      frames[count++] = read_module(frame + layout.frame_locals);
+    }
+    frames[count++] = code;
+  };
+  for (; frame != 0 && count < frames.size(); frame = word_at(frame + layout.frame_previous)) {
     if constexpr (layout.frame_owner != Layout::absent) {
       if (load_from<std::uint8_t>(frame + layout.frame_owner) < first_shim_owner) {
-        frames[count++] = read_frame<Version>(frame);
+        add();
       } else if (count != 0 && frames[count - 1].native_anchor == 0) {
         frames[count - 1].native_anchor = frame;
       }
     } else {
-      frames[count++] = read_frame<Version>(frame);
+      add();
       const bool entry = layout.minor == 10 || load_from<bool>(frame + layout.frame_is_entry);
       if (entry && cframe != 0) {
         frames[count - 1].native_anchor = cframe;
-        cframe = pointer_at(cframe + layout.cframe_previous);
+        cframe = word_at(cframe + layout.cframe_previous);
       }
     }
   }
@@ -100,10 +129,24 @@ constexpr auto make_walkers(std::index_sequence<Versions...> /*all*/) {
   return std::array{&walk<Versions>...};
 }
 
+FrameId describe_module(Object module, record::Definitions& definitions) {
+  static constinit std::atomic<std::uint32_t> unnamed{0};
+  if (module == 0) return FrameId::none;
+  // A program may make a new module for each call, and those are never worth a survey each.
+  if (!is_module_named(module)) {
+    const std::uint32_t count = ++unnamed;
+    if (count <= 16 || std::has_single_bit(count))
+      record::Recording::want_search(trace::SearchReason::survey);
+  }
+  return definitions.context_frame(trace::FrameKind::module, short_name_of_type(type_of(module)),
+                                   module);
+}
+
 FrameId describe(const ScriptFrame& frame, record::Definitions& definitions) {
   const Layout& layout = *runtime.layout;
-  const std::uintptr_t code = (frame.key << (64 - position_shift)) >> (64 - position_shift - 3);
-  if (code == 0 || pointer_at(code + object_type) != runtime.code_type) return FrameId::none;
+  const std::uintptr_t code = address_in(frame);
+  if (frame.key >> position_shift == module_position) return describe_module(code, definitions);
+  if (code == 0 || word_at(code + object_type) != runtime.code_type) return FrameId::none;
   const std::uint64_t position = frame.key >> position_shift;
   int line = 0;
   if (position != far_position) {
@@ -115,12 +158,15 @@ FrameId describe(const ScriptFrame& frame, record::Definitions& definitions) {
     }
     line = std::max(runtime.line_at(code, offset), 0);
   }
-  record::PathText file = read_string(pointer_at(code + layout.code_file), layout);
+  record::PathText file = read_string(word_at(code + layout.code_file), layout);
   if (!file.view().starts_with('<')) file = record::absolute_path(file.view());
   const StringId file_id = definitions.string(file.view());
-  return definitions.python_frame(
-      file_id, definitions.string(read_string(pointer_at(code + layout.code_name), layout).view()),
-      static_cast<std::uint32_t>(line));
+  const record::PathText name = read_string(word_at(code + layout.code_name), layout);
+  const bool calls_modules = (name.view() == "Module._call_impl" || name.view() == "_call_impl") &&
+                             file.view().ends_with("/torch/nn/modules/module.py");
+  if (calls_modules && runtime.module_call.exchange(code) != code) ++runtime.interpreter.lessons;
+  return definitions.python_frame(file_id, definitions.string(name.view()),
+                                  static_cast<std::uint32_t>(line));
 }
 
 int never() { return 0; }
@@ -163,6 +209,10 @@ void attach_walker(const record::LoadedObject& object, std::string_view version)
   auto& slot = *reinterpret_cast<void (**)(std::uintptr_t)>(runtime.code_type + type_dealloc);
   runtime.dealloc_code = slot;
   std::atomic_ref(slot).store(dealloc_code);
+  runtime.cell_type = data_in(object, "PyCell_Type");
+  api.layout = runtime.layout;
+  api.is_finalizing = runtime.is_finalizing;
+  if (api.find_in(object)) runtime.interpreter.attend = attend;
   runtime.interpreter.walk = make_walkers(std::make_index_sequence<layouts.size()>())[index];
 }
 
@@ -173,13 +223,7 @@ void on_object(const record::LoadedObject& object) {
   const std::string_view version(banner, std::strcspn(banner, " "));
   record::note_component("python", version, object.path().view());
 
-  // A program that names the type itself gets the copy that counts.
-  record::LoadedObject::find_if([&](const record::LoadedObject& other) {
-    if (other.is_main_program() || other.base() == object.base()) {
-      runtime.code_type = record::address_of(other.symbol("PyCode_Type"));
-    }
-    return runtime.code_type != 0;
-  });
+  runtime.code_type = data_in(object, "PyCode_Type");
   runtime.is_finalizing = object.function<int()>("Py_IsFinalizing");
   if (runtime.is_finalizing == nullptr) {
     runtime.is_finalizing = object.function<int()>("_Py_IsFinalizing");
@@ -189,8 +233,9 @@ void on_object(const record::LoadedObject& object) {
     return;
   }
   // A program that embeds Python may carry on after it.
-  runtime.interpreter = {walk_nothing, describe,
-                         runs_python_main(object) ? runtime.is_finalizing : never};
+  runtime.interpreter.walk = walk_nothing;
+  runtime.interpreter.describe = describe;
+  runtime.interpreter.is_tearing_down = runs_python_main(object) ? runtime.is_finalizing : never;
   attach_walker(object, version);
   record::adopt_interpreter(runtime.interpreter, object);
 }
@@ -199,8 +244,14 @@ void on_dlopen(const char* file, int /*flags*/) {
   if (std::strstr(file, "greenlet") != nullptr) runtime.frees_are_unsafe = true;
 }
 
+/// The search for leaks is simplest with no other thread.
+void on_exit(const record::ExitContext& /*context*/) {
+  if (record::settings().host == trace::HostMode::all) stop_listening();
+}
+
 }  // namespace
 
-constinit const record::Backend backend{.on_object = on_object, .on_dlopen = on_dlopen};
+constinit const record::Backend backend{
+    .on_object = on_object, .on_dlopen = on_dlopen, .on_exit = on_exit};
 
 }  // namespace accelscope::python

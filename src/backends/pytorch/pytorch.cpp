@@ -86,7 +86,7 @@ void write_tensor(EventKind kind, const void* data, std::size_t bytes, PoolId po
                   const record::CallSite& site) {
   record::Recording recording;
   if (!recording) return;
-  const StackId stack = recording.stack({.site = site, .top = operator_frame()});
+  const StackId stack = tensor_stack(recording, site);
   recording.write({.address = record::address_of(data),
                    .value = bytes,
                    .stack = stack,
@@ -97,6 +97,7 @@ void write_tensor(EventKind kind, const void* data, std::size_t bytes, PoolId po
 void write_tensor_free(const void* data, PoolId pool, const record::CallSite& site) {
   if (record::Recording recording; recording) {
     recording.write({.address = record::address_of(data),
+                     .value = static_cast<std::uint64_t>(current_phase()),
                      .stack = recording.stack({.site = site, .freeing = true}),
                      .pool = pool,
                      .kind = EventKind::free});

@@ -1,0 +1,71 @@
+#include "backends/python/torch_objects.h"
+
+namespace accelscope::python {
+namespace {
+
+bool call_method(Object object, const char* name) {
+  const Owned method(api.attribute(object, name));
+  return method != 0 && Owned(api.call(method, nullptr)) != 0;
+}
+
+}  // namespace
+
+PlainTensors::PlainTensors() {
+  const Object native = value_in(api.modules(), "torch._C");
+  const Object type = native == 0 ? 0 : value_in(existing_dict_of(native), "DisableTorchFunction");
+  const Owned guard(type == 0 ? 0 : api.call(type, nullptr));
+  if (guard == 0 || !call_method(guard, "__enter__")) return;
+  guard_ = guard;
+  api.increase(guard_);
+}
+
+PlainTensors::~PlainTensors() {
+  if (guard_ != 0) call_method(Owned(guard_), "__exit__");
+}
+
+Object get(Object getter, Object object) {
+  constexpr std::uintptr_t get_slot = 272;
+  if (getter == 0 || name_of_type(type_of(getter)) != "getset_descriptor") return 0;
+  return record::load_from<Object (*)(Object, Object, Object)>(type_of(getter) + get_slot)(
+      getter, object, type_of(object));
+}
+
+void TensorGetters::learn(const TypeFacts& facts) {
+  if (data_ptr_ != 0) return;
+  const Object dict = dict_of_type(facts.native_base);
+  data_ptr_ = value_in(dict, "data_ptr");
+  grad_ = value_in(dict, "grad");
+  grad_fn_ = value_in(dict, "grad_fn");
+  base_ = value_in(dict, "_base");
+  is_leaf_ = value_in(dict, "is_leaf");
+  retains_grad_ = value_in(dict, "retains_grad");
+}
+
+std::uintptr_t TensorGetters::address_of(Object object, const TypeFacts& facts) {
+  if (facts.kind == Kind::tensor) learn(facts);
+  Object method = facts.kind == Kind::tensor ? data_ptr_ : 0;
+  if (facts.kind == Kind::storage) method = value_in(dict_of_type(facts.native_base), "data_ptr");
+  // A sparse tensor raises, and one on the meta device gives 0.
+  const Owned number(method == 0 ? 0 : api.call(method, object, nullptr));
+  return number == 0 ? 0 : api.to_address(number);
+}
+
+Object TensorGetters::gradient_of(Object tensor, const TypeFacts& facts) {
+  learn(facts);
+  // Any other tensor would print a warning.
+  const bool may_have_one = Owned(get(is_leaf_, tensor)) == api.true_object ||
+                            Owned(get(retains_grad_, tensor)) == api.true_object;
+  return may_have_one ? get(grad_, tensor) : 0;
+}
+
+Object TensorGetters::node_of(Object tensor, const TypeFacts& facts) {
+  learn(facts);
+  return get(grad_fn_, tensor);
+}
+
+Object TensorGetters::base_of(Object tensor, const TypeFacts& facts) {
+  learn(facts);
+  return get(base_, tensor);
+}
+
+}  // namespace accelscope::python
