@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -100,6 +101,10 @@ struct Growth {
   std::optional<std::uint64_t> steps_left;
 };
 
+namespace memory {
+struct Account;
+}
+
 /// One cause, however often it occurred.
 struct Finding {
   FindingKind kind{};
@@ -115,6 +120,7 @@ struct Finding {
   std::vector<Related> related;
   Holder holder;
   std::optional<Growth> growth;
+  std::shared_ptr<const memory::Account> account;  ///< Of memory that ran out.
 };
 
 }  // namespace accelscope

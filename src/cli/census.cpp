@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "cli/oom_kills.h"
 
 namespace accelscope::cli {
 namespace {
@@ -100,6 +101,7 @@ void note_unsearched(ProcessSummary& process) {
 void take_census(report::TraceSummary& trace) {
   settle_unseen_execs(trace.processes);
   settle_command(trace);
+  settle_kills(trace.session, trace.processes);
   note_untraced(trace);
   if (trace.session.host == trace::HostMode::all)
     std::ranges::for_each(trace.processes, note_unsearched);

@@ -11,7 +11,12 @@ namespace accelscope::cli {
 
 void Sampler::sample() {
   if (seen_.size() < control_.image_count()) find_new_images();
-  watched_.remove_if([&](Watched& watched) { return !sample(watched); });
+  oom_kills_.poll();
+  watched_.remove_if([&](Watched& watched) {
+    if (sample(watched)) return false;
+    oom_kills_.note_end(watched.file.header.pid);
+    return true;
+  });
 }
 
 void Sampler::find_new_images() {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/statm.h"
+#include "cli/oom_kills.h"
 #include "trace/control_file.h"
 #include "trace/directory.h"
 #include "trace/raw_chunks.h"
@@ -22,6 +23,8 @@ class Sampler {
 
   void sample();
 
+  [[nodiscard]] const OomKills& oom_kills() const { return oom_kills_; }
+
  private:
   struct Watched {
     trace::RawFile file;
@@ -36,6 +39,7 @@ class Sampler {
   const trace::ControlFile& control_;
   std::set<std::string> seen_;
   std::list<Watched> watched_;
+  OomKills oom_kills_;
 };
 
 /// The lowest memory limit of this process's cgroup and those above it.

@@ -113,6 +113,11 @@ class Watch {
     control_.refine_time_scale();
   }
 
+  void add_oom_kills(trace::Session& session) {
+    sampler_.sample();
+    sampler_.oom_kills().add_to(session);
+  }
+
  private:
   /// Short runs are sampled closely, long ones cheaply.
   void tick(pid_t program) {
@@ -169,6 +174,7 @@ Result<Outcome> supervise(const RecordOptions& options, const Path& program, con
   Watch watch(directory, control, relay);
   const int status = watch.until_exit(*pid);
   watch.linger_for_descendants();
+  watch.add_oom_kills(session);
 
   (WIFSIGNALED(status) ? session.signal : session.exit_status) =
       WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);

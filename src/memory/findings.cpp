@@ -75,43 +75,11 @@ std::vector<Finding> describe_faults(const Pool& pool, const Origins& origins) {
   return findings;
 }
 
-Finding describe(const Shortage& shortage, StackId stack, const Origins& origins) {
-  const bool survived = shortage.retried == shortage.count;
-  std::string state = format_bytes(shortage.live.bytes) + " live";
-  if (shortage.reserved) state += fmt::format(" of {} reserved", format_bytes(*shortage.reserved));
-  return {.kind = FindingKind::out_of_memory,
-          .severity = survived ? Severity::note : Severity::error,
-          .message = fmt::format("could not allocate {} with {}{}",
-                                 shortage.bytes == 0 ? "memory" : format_bytes(shortage.bytes),
-                                 state, survived ? "; a later try succeeded" : ""),
-          .help = survived ? "the device is nearly full, and each retry costs time"
-                           : "the pool's peak shows which lines hold the memory",
-          .count = shortage.count,
-          .bytes = shortage.bytes == 0 ? std::nullopt : std::optional(shortage.bytes),
-          .origin = origins.describe(stack)};
-}
-
-void describe_shortages(const Pool& pool, const Origins& origins, std::vector<Finding>& findings) {
-  std::map<std::pair<Origins::CallKey, Severity>, std::size_t> rows;
-  for (const auto& [stack, shortage] : pool.shortages) {
-    if (shortage.count == 0) continue;
-    Finding finding = describe(shortage, stack, origins);
-    const auto [entry, added] =
-        rows.try_emplace({origins.call_key(stack), finding.severity}, findings.size());
-    if (added) {
-      findings.push_back(std::move(finding));
-    } else {
-      findings[entry->second].count += finding.count;
-    }
-  }
-}
-
 }  // namespace
 
 PoolFindings find_in(const Pool& pool, const Ledger& ledger, const trace::ProcessInfo& process,
                      const Origins& origins) {
   PoolFindings found{.findings = describe_faults(pool, origins)};
-  describe_shortages(pool, origins, found.findings);
   if (auto leaks = find_leaks(pool, ledger, process, origins)) {
     std::ranges::move(leaks->findings, std::back_inserter(found.findings));
     found.left_by_libraries = leaks->left_by_libraries;

@@ -13,7 +13,7 @@ struct PoolFindings {
   std::optional<Usage> left_by_libraries;  ///< Nothing if leaks could not be looked for.
 };
 
-/// A pool's faults, failures and leaks, one finding for each set of lines in the user's code.
+/// A pool's faults and leaks, one finding for each set of lines in the user's code.
 PoolFindings find_in(const Pool& pool, const Ledger& ledger, const trace::ProcessInfo& process,
                      const symbols::Origins& origins);
 

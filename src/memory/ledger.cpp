@@ -64,6 +64,7 @@ std::vector<const Pool*> Ledger::pools() const { return {pools_.begin(), pools_.
 
 void Ledger::apply(std::span<const Event> events) {
   event_count_ += events.size();
+  if (!events.empty()) last_time_ = events.back().time;
   // With many blocks live, nearly every event misses the cache. The busiest pool is fetched ahead.
   constexpr std::ptrdiff_t lead = 12;
   const auto largest = std::ranges::max_element(
@@ -97,6 +98,7 @@ void Ledger::apply(std::span<const Event> events) {
 void Ledger::finish() {
   releases_.settle_all();
   releases_.name_keepers();
+  shortages_.finish();
   for (Pool* each : pools_) {
     if (each->reserve) set_reserve(*each, each->reserve->bytes);
   }
@@ -123,6 +125,7 @@ void Ledger::apply_rare(const Event& event) {
       if (remapping_.erase(event.thread) == 0) break;
       [[fallthrough]];
     case EventKind::map:
+      shortages_.note_success(pool(event.pool), event);
       pool(event.pool).ledger.map(event);
       end_window(pool(event.pool), event);
       break;
@@ -174,6 +177,7 @@ void Ledger::apply_rare(const Event& event) {
     case EventKind::module_name:
     case EventKind::owner:
       searches_.add(pools_, event);
+      shortages_.note_search(event);
       break;
     case EventKind::outcome:
       releases_.conclude(event);
@@ -213,7 +217,7 @@ void Ledger::apply_to_device(Pool& owner, const Event& event) {
       }
       break;
     case EventKind::out_of_memory:
-      shortages_.add(owner, event);
+      shortages_.add(owner, event, pools_, last_);
       break;
     case EventKind::reserved:
       set_reserve(owner, event.value);
@@ -228,6 +232,7 @@ void Ledger::apply_to_device(Pool& owner, const Event& event) {
       ++owner.permission_changes;
       break;
     case EventKind::device_usage:
+      shortages_.note_usage(owner, event);
       if (owner.fullest && owner.fullest->used >= event.value) break;
       owner.fullest = {event.time, event.value, event.address, owner.ledger.now().live.bytes};
       break;

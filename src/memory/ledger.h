@@ -47,6 +47,7 @@ class Ledger {
   [[nodiscard]] const Searches& searches() const { return searches_; }
   [[nodiscard]] const std::optional<Deadlines>& deadlines() const { return deadlines_; }
   [[nodiscard]] std::uint64_t event_count() const { return event_count_; }
+  [[nodiscard]] std::uint64_t last_time() const { return last_time_; }
 
   /// The most that the pools of host memory held together. Other pools may lie inside those.
   [[nodiscard]] std::uint64_t peak_bytes() const { return peak_bytes_; }
@@ -97,6 +98,7 @@ class Ledger {
   /// Threads whose last `unmap` released a block, which a `remap` then carries on.
   std::unordered_set<std::uint32_t> remapping_;
   std::uint64_t event_count_ = 0;
+  std::uint64_t last_time_ = 0;
   std::uint64_t peak_bytes_ = 0;
   std::optional<ResidentAccount> highest_;
   std::optional<ResidentAccount> last_;

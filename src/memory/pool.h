@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -18,10 +19,15 @@ struct Unreachable {
   Usage mappings;
 };
 
+struct Scene;
+
 /// Allocations from one stack that failed for want of memory.
 struct Shortage {
   std::uint64_t count = 0;
-  std::uint64_t retried = 0;  ///< How many of them then succeeded.
+  std::uint64_t retried = 0;   ///< How many of them then succeeded.
+  std::uint64_t outlived = 0;  ///< After how many the thread plainly went on without.
+  bool followed = false;       ///< After the last, some pool other than `host` gave a block.
+  std::shared_ptr<const Scene> scene;  ///< Of the last that was not retried and got one.
   // Of the last one.
   std::uint64_t bytes = 0;
   Usage live;

@@ -7,6 +7,7 @@
 #include "memory/findings.h"
 #include "memory/lines.h"
 #include "memory/make_up.h"
+#include "memory/out_of_memory.h"
 #include "symbols/elf_file.h"
 
 namespace accelscope::memory {
@@ -145,6 +146,7 @@ ProcessSummary summarize(const Ledger& ledger, const trace::ProcessInfo& process
     std::ranges::move(found.findings, std::back_inserter(summary.findings));
   }
   add_accumulation(ledger, host_capacity, origins, summary);
+  add_out_of_memory(ledger, host_capacity, origins, summary);
 
   const trace::Catalog& catalog = origins.catalog();
   for (const auto& [name, count, time, bytes, device_bytes] : ledger.timeline().marks()) {

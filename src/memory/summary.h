@@ -116,6 +116,8 @@ struct ProcessSummary {
   std::vector<PoolSummary> pools;
   std::vector<DeviceSummary> devices;
   std::vector<Finding> findings;
+  /// Of a killed process: what is to be said if it was the kernel that did it, for want of memory.
+  std::optional<Finding> kill;
   std::uint64_t steps = 0;
   std::optional<trace::StepSource> step_source;
   /// The step at whose end the "end" is, if steps were selected.

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/text.h"
+#include "memory/account.h"
 
 namespace accelscope::report {
 namespace {
@@ -98,6 +99,36 @@ Json make_up_json(const memory::MakeUp& make_up) {
   return {{"roles", list(make_up.roles, slice_json)},
           {"modules", list(make_up.modules, slice_json)},
           {"owners", list(make_up.owners, slice_json)}};
+}
+
+Json block_json(const memory::Account::Block& block) {
+  return with_origin({{"bytes", block.bytes}}, block.origin);
+}
+
+Json pin_json(const memory::Account::Pin& pin) {
+  Json object = line_json(pin.line);
+  object["pinned_bytes"] = pin.pinned_bytes;
+  return object;
+}
+
+Json shortage_json(const Finding& finding) {
+  if (!finding.account) return {};
+  const memory::Account& account = *finding.account;
+  return {{"verdict", name_of(account.verdict)},
+          {"reason", text(account.reason)},
+          {"pool", text(account.pool)},
+          {"time_ms", milliseconds(account.time)},
+          {"live_bytes", account.live.bytes},
+          {"live_blocks", account.live.blocks},
+          {"reserved_bytes", or_null(account.reserved)},
+          {"largest_gap_bytes", or_null(account.largest_gap)},
+          {"total_bytes", or_null(account.total)},
+          {"unexplained_bytes", or_null(account.unexplained)},
+          {"make_up", make_up_json(account.make_up)},
+          {"sites", list(account.lines, line_json)},
+          {"largest", list(account.largest, block_json)},
+          {"newest", list(account.newest, block_json)},
+          {"pins", list(account.pins, pin_json)}};
 }
 
 Json step_json(const memory::StepUsage& step) {
@@ -227,6 +258,7 @@ Json process_json(const ProcessSummary& process) {
           {"ended", ending_name(info.ending)},
           {"exit_status", or_null(info.exit_status)},
           {"signal", or_null(process.signal)},
+          {"account", or_null(process.kill, shortage_json)},
           {"replaced_by_exec", info.ending == trace::Ending::exec},
           {"parent_pid", info.parent_pid},
           {"forked", info.forked},
@@ -258,6 +290,7 @@ Json finding_json(const Finding* finding) {
   object["related"] = list(finding->related, [](const Related& related) {
     return with_origin({{"role", related.role}}, related.origin);
   });
+  object["account"] = shortage_json(*finding);
   object["growth"] = or_null(finding->growth, growth_json);
   return with_holder(std::move(object), finding->holder);
 }

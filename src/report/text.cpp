@@ -11,6 +11,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "report/text_account.h"
 #include "report/text_devices.h"
 #include "report/text_findings.h"
 #include "report/text_sections.h"
@@ -186,6 +187,7 @@ class Writer {
     }
     const trace::Session& session = session_of(process);
     if (pools.empty()) page.whole({{why_empty(process, session)}});
+    write_last_moment(page, places_, process, options_.everything);
     write_devices(page, process, detail.rows);
     write_resident(page, process, session.memory_limit);
     write_timeline(page, process, detail.rows);

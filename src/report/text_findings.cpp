@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "report/text_account.h"
 #include "report/text_sections.h"
 
 namespace accelscope::report {
@@ -105,6 +106,7 @@ void write_finding(Page& page, const Places& places, const Finding& finding,
   }
   if (shown < finding.related.size())
     page.clipped({{"  and at " + count_of(finding.related.size() - shown, "more line")}});
+  write_account(page, places, finding, with_stacks);
   const bool lacks_lines = origin.where && origin.where->line == 0 && !origin.where->python;
   page.whole({{"help: ", Style::strong},
               {finding.help + (lacks_lines ? "; build with -g for lines" : "")}});

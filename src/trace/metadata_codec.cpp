@@ -29,7 +29,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProcessInfo, pid, parent_pid, na
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Session, writer, program, working_directory,
                                                 host_name, start_unix_ns, host, memory_limit,
                                                 machine_memory, own_paths, run_pid, obstacle,
-                                                exit_status, signal, images)
+                                                exit_status, signal, oom_kills, oom_suspects,
+                                                images)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Trailer, events, losses)
 
 namespace {

@@ -26,6 +26,9 @@ struct Session {
   Obstacle obstacle = Obstacle::none;
   std::optional<std::int32_t> exit_status;
   std::optional<std::int32_t> signal;
+  /// How many processes the kernel killed for memory meanwhile, ours or not. Nothing if unknown.
+  std::optional<std::uint64_t> oom_kills;
+  std::vector<std::int32_t> oom_suspects;  ///< The pids that ended just after such a kill.
   /// The process images known to have been packed, so that a missing file is noticed.
   std::vector<std::string> images;
 

@@ -3,9 +3,11 @@
 // What all of the host's hooks share.
 
 #include <atomic>
+#include <cerrno>
 #include <cstddef>
 
 #include "backends/host/allocator.h"
+#include "backends/host/host.h"
 #include "backends/host/large_blocks.h"
 #include "record/recording.h"
 
@@ -14,6 +16,7 @@ namespace accelscope::host {
 struct HostState {
   PoolId pool = PoolId::none;
   std::atomic<bool> others_have_mappings{false};
+  std::atomic<ClaimFailure*> on_claim_failure{nullptr};
   Allocator allocator;
   LargeBlocks large_blocks;
 };
@@ -32,13 +35,20 @@ void write_block(trace::EventKind kind, std::uintptr_t address, std::size_t byte
                  const record::CallSite& site);
 void write_free(std::uintptr_t address, const record::CallSite& site);
 
+/// Records a call that failed with `error`, if that means want of memory.
+[[gnu::cold]] void write_failure(int error, std::size_t bytes, const record::CallSite& site);
+
 // The two below are inlined into a hook, so that `caller()` is the hook's caller.
 
 [[gnu::always_inline]] inline void* after_allocate(void* block, std::size_t bytes) {
   // A failed tensor allocation that never reached the allocator allocates its exception next.
   claimed_bytes = 0;
+  if (block == nullptr) [[unlikely]] {
+    write_failure(errno, bytes, record::caller());
+    return nullptr;
+  }
   const trace::HostMode wanted = mode();
-  if (block == nullptr || wanted == trace::HostMode::off) return block;
+  if (wanted == trace::HostMode::off) return block;
   const std::uintptr_t address = record::address_of(block);
   if (wanted == trace::HostMode::large &&
       (bytes < trace::large_block_bytes || !state.large_blocks.add(address))) {

@@ -74,6 +74,8 @@ constinit const record::Backend backend{on_start, on_object, on_dlopen, on_threa
 
 void claim_next_allocation(std::size_t bytes) { claimed_bytes = bytes; }
 
+void hear_of_failed_claims(ClaimFailure* handler) { state.on_claim_failure = handler; }
+
 void watch_unmapping() { state.others_have_mappings = true; }
 
 void write_block(trace::EventKind kind, std::uintptr_t address, std::size_t bytes,
@@ -85,6 +87,13 @@ void write_block(trace::EventKind kind, std::uintptr_t address, std::size_t byte
       recording.stack({.site = site, .with_caller = record::settings().host == HostMode::all});
   recording.write(
       {.address = address, .value = bytes, .stack = stack, .pool = state.pool, .kind = kind});
+}
+
+void write_failure(int error, std::size_t bytes, const record::CallSite& site) {
+  if (error != ENOMEM || bytes == 0 || mode() == HostMode::off) return;
+  // The caller may be an allocator that holds its lock, and there is no memory for a thread anyway.
+  record::this_thread.may_start_thread = false;
+  write_block(trace::EventKind::out_of_memory, 0, bytes, site);
 }
 
 void write_free(std::uintptr_t address, const record::CallSite& site) {

@@ -38,6 +38,10 @@ constinit record::Next<void*(std::size_t)> real_pvalloc("pvalloc");
   return block;
 }
 
+[[gnu::cold]] void fail_claim(std::size_t bytes, const record::CallSite& site) {
+  if (ClaimFailure* handler = state.on_claim_failure) handler(bytes, site);
+}
+
 [[gnu::always_inline]] inline void release(void* block) {
   before_free(block);
   record::forward(real_free, block);
@@ -56,7 +60,9 @@ ACCELSCOPE_EXPORT void* malloc(size_t size) noexcept {
 }
 
 ACCELSCOPE_EXPORT void* calloc(size_t count, size_t size) noexcept {
-  return after_allocate(forward(real_calloc, count, size), count * size);
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(count, size, &bytes)) bytes = SIZE_MAX;
+  return after_allocate(forward(real_calloc, count, size), bytes);
 }
 
 ACCELSCOPE_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
@@ -80,8 +86,11 @@ ACCELSCOPE_EXPORT int posix_memalign(void** block, size_t alignment, size_t size
   if (size != 0 && size == claimed_bytes) {
     claimed_bytes = 0;
     if (error == 0) state.large_blocks.forget(accelscope::record::address_of(*block));
+    if (error == ENOMEM) fail_claim(size, accelscope::record::caller());
   } else if (error == 0) {
     after_allocate(*block, size);
+  } else {
+    write_failure(error, size, accelscope::record::caller());
   }
   return error;
 }

@@ -46,10 +46,25 @@ bool before_unmap(const void* start, std::size_t bytes) {
   return true;
 }
 
+/// Runtimes ask for addresses, or for huge pages, only to learn whether they can have them.
+[[gnu::cold]] void fail_mapping(std::size_t bytes, int protection, int flags,
+                                const record::CallSite& site) {
+  const int error = errno;
+  constexpr int probing = MAP_NORESERVE | MAP_HUGETLB | MAP_FIXED | MAP_FIXED_NOREPLACE;
+  if ((flags & (MAP_ANONYMOUS | probing)) == MAP_ANONYMOUS && protection != PROT_NONE &&
+      claimed_bytes == 0 && !is_allocators(site)) {
+    write_failure(error, bytes, site);
+  }
+  errno = error;
+}
+
 [[gnu::always_inline]] inline void* map(void* hint, std::size_t bytes, int protection, int flags,
                                         int descriptor, off_t offset) {
   void* start = real_mmap(hint, bytes, protection, flags, descriptor, offset);
-  if (start == MAP_FAILED) return start;
+  if (start == MAP_FAILED) [[unlikely]] {
+    fail_mapping(bytes, protection, flags, record::caller());
+    return start;
+  }
   // The range stays the caller's throughout, so this release can be written after the call.
   if ((flags & MAP_FIXED) != 0) before_unmap(start, bytes);
   if ((flags & MAP_ANONYMOUS) == 0) return start;

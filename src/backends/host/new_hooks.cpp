@@ -34,9 +34,11 @@ class Operator {
     if (void* block = serve(std::max<std::size_t>(bytes, 1), args...)) {
       return after_allocate(block, bytes);
     }
+    write_failure(ENOMEM, bytes, record::caller());
     // Only the real operator can run the new-handler and throw.
     if (real_.get() == nullptr) std::abort();
-    return after_allocate(real_(bytes, args...), bytes);
+    void* block = real_(bytes, args...);
+    return block == nullptr ? nullptr : after_allocate(block, bytes);
   }
 
   template <class... Args>

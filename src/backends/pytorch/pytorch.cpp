@@ -57,6 +57,8 @@ void describe(const Installation& torch) {
   }
 }
 
+void write_cpu_shortage(std::size_t bytes, const record::CallSite& site);
+
 /// None if the process is not traced, or the hooks would see only some of the calls.
 PoolId open_tensor_pool() {
   static constinit std::atomic<bool> refused{false};
@@ -64,6 +66,7 @@ PoolId open_tensor_pool() {
   const auto torch = Installation::find();
   if (torch) describe(*torch);
   refused = !torch || !torch->can_be_hooked();
+  host::hear_of_failed_claims(write_cpu_shortage);
   if (!refused) state.pool = record::open_pool({.name = "torch.cpu", .host_memory = true}, 0);
   return state.pool;
 }
@@ -92,6 +95,10 @@ void write_tensor(EventKind kind, const void* data, std::size_t bytes, PoolId po
                    .stack = stack,
                    .pool = pool,
                    .kind = kind});
+}
+
+void write_cpu_shortage(std::size_t bytes, const record::CallSite& site) {
+  write_tensor(EventKind::out_of_memory, nullptr, bytes, state.pool, site);
 }
 
 void write_tensor_free(const void* data, PoolId pool, const record::CallSite& site) {
