@@ -87,7 +87,7 @@ def test_lines_operators_and_single_counting(lab, torch_python, host):
         shared = torch.empty(1 << 18).share_memory_() # @shared
         torch.empty(1 << 18).share_memory_() # @released
         try:
-            torch.empty(1 << 60, dtype=torch.uint8)
+            torch.empty(1 << 60, dtype=torch.uint8) # @fails
         except RuntimeError:
             after = torch.empty(77, dtype=torch.uint8) # @after_failure
         kept = []
@@ -107,7 +107,8 @@ def test_lines_operators_and_single_counting(lab, torch_python, host):
     assert (first["operator"], linear["operator"]) == ("aten::zeros", "aten::addmm")
     assert linear["library"]["file"].endswith("torch/nn/modules/linear.py")
     assert linear["where"]["source"].startswith("output = layer(")
-    assert (report["complete"], report["findings"]) == (True, [])
+    assert report["complete"]
+    assert report.accused(script, "severity") == [("fails", "out-of-memory", "warning")]
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

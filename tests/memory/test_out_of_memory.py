@@ -65,14 +65,19 @@ def test_fragmentation_in_pytorchs_allocator(lab, cuda, scattered):
     assert pick(account, "pool", "reserved_bytes") == ("torch.cuda", 60 * MIB)
     assert sum(role["bytes"] for role in account["make_up"]["roles"]) == 60 * MIB
     if not scattered:
-        assert (report.kinds, account["verdict"], account["pins"]) == (["out-of-memory"], "peak", [])
+        assert (report.kinds, account["verdict"], account["pins"]) == (
+            ["out-of-memory"],
+            "peak",
+            [],
+        )
         assert rows(script, account["newest"][:2], "bytes") == [
             ("last", 9 * MIB),
             ("kept", 2 * MIB),
         ]
         assert [each["bytes"] // MIB for each in account["largest"]] == [9] * 6 + [2] * 3
         holders = dict(rows(script, account["sites"], "holder"))
-        assert "kept[*]" in holders["kept"] and "scratch[*]" in holders["last"]
+        assert "kept[*]" in holders["kept"]
+        assert "scratch[*]" in holders["last"]
         return
     assert "54.00 MiB is reserved by PyTorch but unallocated" in report.result.stderr
     assert pick(account, "verdict", "largest_gap_bytes") == ("fragmentation", 9 * MIB)
@@ -176,7 +181,8 @@ def test_pytorchs_cpu_allocator(lab, caught):
     assert "the request alone exceeds" in account["reason"]
     ((mark, size, holder),) = rows(script, account["sites"], "bytes", "holder")
     assert (mark, size) == ("hidden", 8 * MIB)
-    assert "forward" in holder and holder.endswith("hidden")
+    assert "forward" in holder
+    assert holder.endswith("hidden")
 
 
 def test_a_python_program_that_grows_into_its_limit(lab):
@@ -201,7 +207,7 @@ CALLS = {
     "calloc": "!calloc(size, 1)",
     "realloc": "!realloc(kept, size)",
     "posix_memalign": "posix_memalign(&kept, 64, size)",
-    "mmap": "mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED",
+    "mmap": "mmap(0, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED",
     "new": "!(new char[size])",
 }
 
@@ -294,7 +300,11 @@ def kill(lab, files, signal, *counter):
 
 @pytest.mark.parametrize(
     ("cgroup", "counter"),
-    [("0::/job", "job/memory.events"), ("4:memory:/job", "memory/job/memory.oom_control"), ("", "vmstat")],
+    [
+        ("0::/job", "job/memory.events"),
+        ("4:memory:/job", "memory/job/memory.oom_control"),
+        ("", "vmstat"),
+    ],
 )
 @pytest.mark.parametrize("by_kernel", [True, False], ids=["kernel", "kill -9"])
 def test_a_kill_needs_the_kernels_word(lab, cgroup, counter, by_kernel):
