@@ -64,14 +64,12 @@ std::vector<const Pool*> Ledger::pools() const { return {pools_.begin(), pools_.
 
 void Ledger::apply(std::span<const Event> events) {
   event_count_ += events.size();
-  // With many blocks live, nearly every event misses the cache. The busiest pool is fetched ahead.
+  // Most look-ups miss the first-level cache, and with many blocks live all others too. The busiest
+  // pool is fetched ahead.
   constexpr std::ptrdiff_t lead = 12;
   const auto largest = std::ranges::max_element(
       pools_, {}, [](const Pool* each) { return each->ledger.table().entry_count(); });
-  const BlockTable* crowded =
-      largest != pools_.end() && (*largest)->ledger.table().entry_count() > 8192
-          ? &(*largest)->ledger.table()
-          : nullptr;
+  const BlockTable* crowded = largest != pools_.end() ? &(*largest)->ledger.table() : nullptr;
   for (const Event& event : events) {
     if (crowded != nullptr && events.data() + events.size() - &event > lead)
       crowded->prefetch((&event)[lead].address);

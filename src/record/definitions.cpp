@@ -57,9 +57,10 @@ FrameId Definitions::native_frame(std::uint32_t module, std::uint64_t offset) {
 }
 
 FrameId Definitions::operator_frame(std::string_view name) {
-  const StringId text = string(name);
-  return FrameId{
-      intern(frames_, frame_count_, operator_key | row(text), 0, Definition::operator_frame, text)};
+  const auto [hash, tag] = fingerprint(name);
+  const std::uint64_t key = operator_key | hash >> 8U;
+  if (std::uint32_t known = 0; frames_.find(key, tag, known)) return FrameId{known};
+  return FrameId{intern(frames_, frame_count_, key, tag, Definition::operator_frame, string(name))};
 }
 
 FrameId Definitions::label_frame(const char* owner, const char* space, const char* pages) {

@@ -76,6 +76,9 @@ class Recording {
     writer.commit(thread_->coder.put(writer.cursor(), event));
   }
 
+  /// Hides a cache miss of the event that is about to be written for `address` behind its stack.
+  static void prepare_for(Address address) { the_recorder.process->site_watch.prefetch(address); }
+
   /// Has the interpreter's heap searched soon.
   static void want_search(trace::SearchReason reason);
 

@@ -23,8 +23,12 @@ bool ScriptStack::walk(const Interpreter& interpreter, bool freeing, ScriptIndex
     for (std::size_t level = 0; level < depth_; ++level) {
       const ScriptFrame& now = walked_[depth_ - 1 - level];
       Frame& frame = frames_[level];
-      const bool same = frame.key == now.key && frame.tag == now.tag;
-      frame = {now, same ? frame.id : index.at(now, interpreter, definitions)};
+      // Field by field: a wide copy would have to wait for the narrow stores just made.
+      frame.native_anchor = now.native_anchor;
+      if (frame.key == now.key && frame.tag == now.tag) continue;
+      frame.id = index.at(now, interpreter, definitions);
+      frame.key = now.key;
+      frame.tag = now.tag;
     }
   } while (lessons != interpreter.lessons.load(std::memory_order_relaxed));
   return depth_ != 0;

@@ -19,6 +19,8 @@ class SiteWatch {
   /// Python's arenas count as one site, since any line may be the one that needs the next.
   static constexpr StackId arenas{UINT32_MAX};
 
+  void prefetch(Address address) const { __builtin_prefetch(&blocks_[slot_of(address)], 1); }
+
   /// Whether the site is suspect now.
   [[gnu::always_inline]] bool add(Address address, std::uint64_t bytes, StackId stack) {
     Block& block = blocks_[slot_of(address)];

@@ -31,7 +31,7 @@ void ColumnCompressor::put(ByteWriter& out, std::string_view column, Effort effo
 
 template <class Number>
 void ColumnCompressor::put_numbers(ByteWriter& out, std::span<const Number> numbers,
-                                   Effort lowest_bytes) {
+                                   unsigned noisy_bytes) {
   Number any = 0;
   for (const Number number : numbers) any |= number;
   const auto width = static_cast<unsigned>(std::bit_width(any) + 7) / 8;
@@ -40,12 +40,12 @@ void ColumnCompressor::put_numbers(ByteWriter& out, std::span<const Number> numb
   for (unsigned byte = 0; byte < width; ++byte) {
     std::transform(numbers.begin(), numbers.end(), plane_.data(),
                    [byte](Number number) { return static_cast<char>(number >> (8 * byte)); });
-    put(out, plane_, byte == 0 ? lowest_bytes : Effort::quick);
+    put(out, plane_, byte < noisy_bytes ? Effort::noise : Effort::quick);
   }
 }
 
-template void ColumnCompressor::put_numbers(ByteWriter&, std::span<const std::uint32_t>, Effort);
-template void ColumnCompressor::put_numbers(ByteWriter&, std::span<const std::uint64_t>, Effort);
+template void ColumnCompressor::put_numbers(ByteWriter&, std::span<const std::uint32_t>, unsigned);
+template void ColumnCompressor::put_numbers(ByteWriter&, std::span<const std::uint64_t>, unsigned);
 
 ColumnDecompressor::ColumnDecompressor() : context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
   if (!context_) throw std::bad_alloc();

@@ -55,10 +55,10 @@ class ColumnCompressor {
   void put(ByteWriter& out, std::string_view column, Effort effort);
 
   /// How many bytes the largest number has, then a column of each number's first byte, and so on.
-  /// The high bytes are nearly all zero, and the low ones need no branch to find.
+  /// The high bytes are nearly all zero, and the low ones need no branch to find. No matches are
+  /// looked for in the lowest `noisy_bytes`.
   template <class Number>
-  void put_numbers(ByteWriter& out, std::span<const Number> numbers,
-                   Effort lowest_bytes = Effort::quick);
+  void put_numbers(ByteWriter& out, std::span<const Number> numbers, unsigned noisy_bytes);
 
  private:
   std::shared_ptr<ZSTD_CCtx_s> context_;

@@ -5,10 +5,23 @@
 namespace accelscope::trace {
 namespace {
 
-constexpr unsigned cache_bits = 14;
+constexpr unsigned cache_bits = 13;
 
 std::size_t slot_of(std::uint64_t key) {
   return (key * 0x9e37'79b9'7f4a'7c15U) >> (64 - cache_bits);
+}
+
+std::uint64_t origin_of(const Event& event) {
+  return std::uint64_t{row(event.pool)} << 32U | row(event.stack);
+}
+std::uint64_t action_of(const Event& event) {
+  return std::uint64_t{event.thread} << 8U | static_cast<std::uint8_t>(event.kind);
+}
+
+std::size_t shape_slot(const Event& event) {
+  return slot_of(event.value + (std::uint64_t{row(event.stack)} << 20U) +
+                 (std::uint64_t{event.thread} << 44U) +
+                 (static_cast<std::uint64_t>(event.kind) << 56U));
 }
 
 Event read_shape(ByteReader& in) {
@@ -33,6 +46,7 @@ EventEncoder::EventEncoder()
       distances_(max_chunk_events) {}
 
 void EventEncoder::add(std::span<const Event> events) {
+  constexpr std::ptrdiff_t lead = 8;
   // Locals stay in registers, where members would be loaded again after every store.
   CachedShape* const shapes = shape_cache_.data();
   LastUse* const uses = address_cache_.data();
@@ -42,13 +56,16 @@ void EventEncoder::add(std::span<const Event> events) {
   std::uint64_t time = time_;
   std::uint32_t count = count_;
   for (const Event& event : events) {
+    if (events.data() + events.size() - &event > lead) {
+      __builtin_prefetch(&shapes[shape_slot((&event)[lead])]);
+      __builtin_prefetch(&uses[slot_of((&event)[lead].address)]);
+    }
     times[count] = event.time - time;
     time = event.time;
 
-    const std::uint64_t origin = std::uint64_t{row(event.pool)} << 32U | row(event.stack);
-    const std::uint64_t action =
-        std::uint64_t{event.thread} << 8U | static_cast<std::uint8_t>(event.kind);
-    CachedShape& shape = shapes[slot_of(event.value + (origin << 20U) + (action << 40U))];
+    const std::uint64_t origin = origin_of(event);
+    const std::uint64_t action = action_of(event);
+    CachedShape& shape = shapes[shape_slot(event)];
     if (shape.value == event.value && shape.origin == origin && shape.action == action) [[likely]] {
       shape_rows[count] = shape.row;
     } else {
@@ -87,9 +104,18 @@ std::string EventEncoder::finish() {
   ByteWriter payload;
   payload.varint(first_);
   payload.varint(count_);
-  compressor_.put_numbers<std::uint64_t>(payload, {times_.data(), count_}, Effort::noise);
-  compressor_.put_numbers<std::uint32_t>(payload, {shape_rows_.data(), count_});
-  compressor_.put_numbers<std::uint32_t>(payload, {distances_.data(), count_});
+  // A loop repeats itself, and matches then pay. Where they found little, the next chunks skip
+  // them.
+  const unsigned noisy_bytes = chunks_without_matches_ != 0 ? 2 : 0;
+  compressor_.put_numbers<std::uint64_t>(payload, {times_.data(), count_}, 1);
+  const std::size_t before = payload.bytes().size();
+  compressor_.put_numbers<std::uint32_t>(payload, {shape_rows_.data(), count_}, noisy_bytes);
+  compressor_.put_numbers<std::uint32_t>(payload, {distances_.data(), count_}, noisy_bytes);
+  if (chunks_without_matches_ != 0) {
+    --chunks_without_matches_;
+  } else if (payload.bytes().size() - before > count_) {
+    chunks_without_matches_ = 15;
+  }
   for (ByteWriter* column : {&new_shapes_, &new_addresses_}) {
     compressor_.put(payload, column->bytes(), Effort::quick);
     column->clear();

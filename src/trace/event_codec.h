@@ -49,6 +49,7 @@ class EventEncoder {
   std::uint64_t time_ = 0;
   Address new_address_ = 0;
   std::uint32_t shape_count_ = 0;
+  std::uint32_t chunks_without_matches_ = 0;
   // Both caches may forget: that costs a few bytes, and saves probing.
   std::vector<CachedShape> shape_cache_;
   std::vector<LastUse> address_cache_;

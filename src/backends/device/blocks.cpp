@@ -33,7 +33,7 @@ void write_block(EventKind kind, const Block& block, Asker asker) {
   Recording recording;
   if (!recording || block.pool == PoolId::none) return;
   record::Definitions& definitions = Recording::definitions();
-  const auto [owner, space, pages] = block.label;
+  const auto& [owner, space, pages] = block.label;
   const StackId stack = definitions.on_top_of(asking_stack(recording, asker),
                                               definitions.label_frame(owner, space, pages));
   recording.write({.address = block.address,
@@ -92,8 +92,8 @@ bool allocates(Call& call) {
   return false;
 }
 
-void add_block(Call& call, Block block) {
-  if (block.address != 0) adopt_inner_block(block);
+void add_block(Call& call, Block&& block) {
+  if (block.address != 0 && descent.waiting_count != 0) adopt_inner_block(block);
   if (call.outer_purpose().allocating) {
     // A failure here may only be the first try of several.
     if (block.address != 0) wait_for_outer_call(block);

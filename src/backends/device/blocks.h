@@ -17,7 +17,7 @@ inline Word output(Call& call, const Word* out) {
 }
 
 /// If an inner layer gave the same block, it is that layer which knows the pool and the label.
-void add_block(Call& call, Block block);
+void add_block(Call& call, Block&& block);
 
 /// Runs a freeing call. `guess` is the pool of the thread's current device.
 void free_block(Call& call, PoolId guess, Address address);

@@ -33,6 +33,7 @@ struct Block {
 
 /// What the calls further out are doing. An inner layer that does the same is the same event.
 struct Purpose {
+  const void* row = nullptr;  ///< That of the innermost of them.
   bool allocating = false;
   bool mapping = false;
   Address freeing = 0;

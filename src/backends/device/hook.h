@@ -33,12 +33,14 @@ template <class Row, class Result, class... Parameters>
 struct Entrances<Row, Result(Parameters...)> {
   using Function = Result(Parameters...);
 
-  [[gnu::noinline]] static Result pass(Target target, const record::CallSite& site,
+  [[gnu::noinline]] static Result pass(Target target, bool is_twin, const record::CallSite& site,
                                        Parameters... arguments) {
     auto* real = reinterpret_cast<Function*>(target.function);
     if (real == nullptr)
       return (Result)(std::is_pointer_v<Result> ? 0 : Word(Row::vendor.unsupported));
-    if (!target.genuine || !record::start()) return real(arguments...);
+    // A function that calls its own twin has said all there is to say.
+    const bool is_echo = is_twin && descent.purpose.row == &wrappers;
+    if (is_echo || !target.genuine || !record::start()) return real(arguments...);
     auto invoke = [&]() -> Word {
       if constexpr (std::is_void_v<Result>) {
         real(arguments...);
@@ -48,6 +50,7 @@ struct Entrances<Row, Result(Parameters...)> {
       }
     };
     Call call(Row::vendor, target.function, site, invoke);
+    descent.purpose.row = &wrappers;
     (ask_for_status(call, arguments), ...);
     Row::mean(call, arguments...);
     return (Result)call.result();
@@ -56,7 +59,8 @@ struct Entrances<Row, Result(Parameters...)> {
   template <std::size_t Index>
   static Result wrapper(Parameters... arguments) {
     const record::CallSite site = record::caller();
-    return pass({wrappers.real[Index].load(std::memory_order_relaxed), true}, site, arguments...);
+    return pass({wrappers.real[Index].load(std::memory_order_relaxed), true}, false, site,
+                arguments...);
   }
 
   static void* wrapper_at(std::size_t index) {
@@ -75,11 +79,12 @@ struct Entrances<Row, Result(Parameters...)> {
 
 /// Defines `symbol`, which leads to the definition of `name` that has `version`, if that is not
 /// null.
-#define ACCELSCOPE_DOOR(Result, row_name, name, parameters, arguments, symbol, version)       \
-  extern "C" ACCELSCOPE_EXPORT Result symbol parameters {                                     \
-    const record::CallSite site = record::caller();                                           \
-    const device::Target behind = device::target_of(hook_##name, site.pc, version);           \
-    return device::Entrances<Row_##row_name>::pass(behind, site ACCELSCOPE_SPREAD arguments); \
+#define ACCELSCOPE_DOOR(Result, row_name, name, parameters, arguments, symbol, version) \
+  extern "C" ACCELSCOPE_EXPORT Result symbol parameters {                               \
+    const record::CallSite site = record::caller();                                     \
+    const device::Target behind = device::target_of(hook_##name, site.pc, version);     \
+    return device::Entrances<Row_##row_name>::pass(behind, hook_##name.is_twin,         \
+                                                   site ACCELSCOPE_SPREAD arguments);   \
   }
 
 /// A table whose library versions its symbols defines this before it includes anything.

@@ -70,15 +70,17 @@ ScriptFrame read_module(std::uintptr_t slot) {
           self == 0 ? 0 : static_cast<std::uint32_t>(type_of(self) >> 3U), 0};
 }
 
+/// Writes field by field: a wide copy would have to wait for narrow stores.
 template <std::size_t Version>
-ScriptFrame read_frame(std::uintptr_t frame) {
+[[gnu::always_inline]] inline void read_frame(std::uintptr_t frame, std::uintptr_t code,
+                                              ScriptFrame& out) {
   constexpr Layout layout = layouts[Version];
-  const std::uintptr_t code = word_at(frame + layout.frame_code) & ~std::uintptr_t{7};  // Tags.
   const std::uintptr_t instruction = frame + layout.frame_instruction;
   const std::uint64_t position = layout.minor == 10 ? load_from<std::uint32_t>(instruction)
                                                     : (word_at(instruction) - code) / 2;
-  return {code >> 3U | std::min(position, far_position) << position_shift,
-          runtime.deaths_at(code).load(std::memory_order_relaxed), 0};
+  out.key = code >> 3U | std::min(position, far_position) << position_shift;
+  out.tag = runtime.deaths_at(code).load(std::memory_order_relaxed);
+  out.native_anchor = 0;
 }
 
 template <std::size_t Version>
@@ -97,11 +99,11 @@ std::size_t walk(std::span<ScriptFrame> frames, bool freeing) {
   const std::uintptr_t module_call =
       freeing ? 0 : runtime.module_call.load(std::memory_order_relaxed);
   const auto add = [&] {
-    const ScriptFrame code = read_frame<Version>(frame);
-    if (address_in(code) == module_call && module_call != 0 && count + 1 < frames.size()) {
+    const std::uintptr_t code = word_at(frame + layout.frame_code) & ~std::uintptr_t{7};  // Tags.
+    if (code == module_call && module_call != 0 && count + 1 < frames.size()) {
       frames[count++] = read_module(frame + layout.frame_locals);
     }
-    frames[count++] = code;
+    read_frame<Version>(frame, code, frames[count++]);
   };
   for (; frame != 0 && count < frames.size(); frame = word_at(frame + layout.frame_previous)) {
     if constexpr (layout.frame_owner != Layout::absent) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "backends/pytorch/forward_lines.h"
 
@@ -50,6 +51,8 @@ struct Running {
 struct OperatorStack {
   std::size_t depth = 0;
   std::array<Running, 24> running{};
+  std::uintptr_t unjudged_site = 0;  ///< Where the operator that starts next is dispatched from.
+  std::uint32_t skipped = 0;
   const void* optimizer_step = nullptr;  ///< The outermost, since one may wrap another.
 
   Running* evaluating() {
@@ -60,6 +63,41 @@ struct OperatorStack {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local OperatorStack operators;
 
+bool only_allocates(std::string_view name) {
+  return name.starts_with("aten::empty") || name.starts_with("aten::new_empty") ||
+         name.starts_with("aten::resize_");
+}
+
+/// Views and the like. Those that may have to copy do so through another operator.
+bool never_names_a_block(std::string_view name) {
+  constexpr std::array<std::string_view, 21> names{
+      "as_strided", "resolve_conj", "resolve_neg",  "fill_",   "zero_",          "t",
+      "transpose",  "view",         "_unsafe_view", "reshape", "_reshape_alias", "expand",
+      "select",     "slice",        "narrow",       "permute", "squeeze",        "unsqueeze",
+      "detach",     "to",           "result_type"};
+  constexpr std::string_view prefix = "aten::";
+  return only_allocates(name) ||
+         (name.starts_with(prefix) && std::ranges::count(names, name.data() + prefix.size()) != 0);
+}
+
+/// By place of dispatch: its address, and in the low byte how often in a row only such operators
+/// came from there. Most places serve one operator, but the boxed ones serve all.
+constinit std::array<std::atomic<std::uintptr_t>, 2048> sites{};
+constexpr std::uintptr_t trusted_after = 16;
+constexpr std::uintptr_t distrusted = 0xff;
+
+std::atomic<std::uintptr_t>& entry_of(std::uintptr_t site) {
+  return sites[site * 0x9e37'79b9'7f4a'7c15U >> 53U];
+}
+
+[[gnu::noinline]] void judge_site(std::uintptr_t site, const char* name) {
+  const std::uintptr_t entry = entry_of(site).load(std::memory_order_relaxed);
+  const std::uintptr_t count =
+      entry >> 8U == site ? std::min((entry & 0xffU) + 1, trusted_after) : 1;
+  entry_of(site).store(site << 8U | (never_names_a_block(name) ? count : distrusted),
+                       std::memory_order_relaxed);
+}
+
 NoContext on_start(const void* function) {
   // One that is not a local of our caller's may end on another thread, and its name with it.
   constexpr std::uintptr_t nearby = std::uintptr_t{32} * 1024;
@@ -67,6 +105,7 @@ NoContext on_start(const void* function) {
       record::address_of(function) - record::address_of(__builtin_frame_address(0)) < nearby;
   if (!scoped || operators.depth == operators.running.size()) return {};
   const char* name = name_of(function);
+  if (operators.unjudged_site != 0) judge_site(std::exchange(operators.unjudged_site, 0), name);
   const std::uint8_t outer =
       operators.depth == 0 ? 0 : operators.running[operators.depth - 1].evaluation;
   const bool evaluates =
@@ -115,11 +154,6 @@ void on_scope_end(const void* function, void* /*context*/) {
   if (surveys < 1 && surveys++ < 1) Recording::want_search(trace::SearchReason::survey);
 }
 
-bool only_allocates(std::string_view name) {
-  return name.starts_with("aten::empty") || name.starts_with("aten::new_empty") ||
-         name.starts_with("aten::resize_");
-}
-
 FrameId operator_frame() {
   std::string_view name;
   for (std::size_t depth = operators.depth; depth != 0; --depth) {
@@ -154,6 +188,24 @@ StackId tensor_stack(Recording& recording, const record::CallSite& site) {
   }
   if (operators.optimizer_step == nullptr) return stack;
   return definitions.on_top_of(stack, definitions.context_frame(trace::FrameKind::optimizer, ""));
+}
+
+bool is_needless(std::uintptr_t site, std::span<const std::uintptr_t> callbacks) {
+  operators.unjudged_site = 0;
+  if (operators.depth == 0) return false;
+  site = record::code_address(site);
+  const std::uintptr_t entry = entry_of(site).load(std::memory_order_relaxed);
+  if (entry == (site << 8U | distrusted)) return false;
+  // Now and then one is let through, in case the place serves others too.
+  if (entry != (site << 8U | trusted_after) || ++operators.skipped % 61 == 0) {
+    operators.unjudged_site = site;
+    return false;
+  }
+  // A small vector that points into itself, with one pair of functions. Any other layout fails
+  // this.
+  return callbacks[0] == record::address_of(&callbacks[2]) &&
+         static_cast<std::uint32_t>(callbacks[1]) == 1 &&
+         callbacks[2] == reinterpret_cast<std::uintptr_t>(on_start);
 }
 
 trace::Phase current_phase() {

@@ -1,5 +1,7 @@
 #include "backends/pytorch/pytorch.h"
 
+#include <new>
+
 #include "backends/device/pools.h"
 #include "backends/host/host.h"
 #include "backends/pytorch/installation.h"
@@ -17,10 +19,10 @@ constexpr std::int8_t cpu_device = 0;
 constexpr std::int8_t cuda_device = 1;
 constexpr std::int8_t plug_in_device = 20;  ///< torch_npu's, which reports through MSTX.
 
-/// `std::optional<at::StepCallbacks>`, which is only passed along. The destructor makes the real
+/// `std::optional<at::StepCallbacks>`, which is at least this large. The destructor makes the real
 /// function build it straight in our caller's storage.
 struct StepCallbacks {  // NOLINT(cppcoreguidelines-special-member-functions)
-  char opaque;
+  std::array<std::uintptr_t, 12> words;
   ~StepCallbacks() {}  // NOLINT(modernize-use-equals-default)
 };
 
@@ -86,6 +88,7 @@ void write_tensor(EventKind kind, const void* data, std::size_t bytes, PoolId po
                   const record::CallSite& site) {
   record::Recording recording;
   if (!recording) return;
+  record::Recording::prepare_for(record::address_of(data));
   const StackId stack = tensor_stack(recording, site);
   recording.write({.address = record::address_of(data),
                    .value = bytes,
@@ -190,7 +193,12 @@ StepCallbacks step_callbacks(std::uint8_t scope) {
   if (!state.operators_tried.load(std::memory_order_relaxed)) [[unlikely]] {
     attach_operators();
   }
-  return real_step_callbacks(scope);
+  StepCallbacks callbacks = real_step_callbacks(scope);
+  if (scope == 0 && is_needless(record::address_of(__builtin_return_address(0)), callbacks.words)) {
+    constexpr std::uint8_t unused_scope = 5;
+    new (&callbacks) StepCallbacks(real_step_callbacks(unused_scope));
+  }
+  return callbacks;
 }
 
 }  // namespace accelscope::pytorch
