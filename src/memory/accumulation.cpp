@@ -112,10 +112,12 @@ void note_limits(const Ledger& ledger, bool lacks_holder, std::vector<std::strin
 
 void add_accumulation(const Ledger& ledger, std::optional<std::uint64_t> host_capacity,
                       const symbols::Origins& origins, ProcessSummary& summary) {
+  // A dump is a short excerpt, often of a model being built, and its stacks may not show that.
+  const bool with_windows = ledger.selection().is_all() && !summary.info.imported;
   std::vector<Finding> all;
   for (const Pool* pool : ledger.pools()) {
-    std::vector<Finding> found = find_growth(*pool, ledger.selection().is_all(),
-                                             room_for(*pool, ledger, host_capacity), origins);
+    std::vector<Finding> found =
+        find_growth(*pool, with_windows, room_for(*pool, ledger, host_capacity), origins);
     if (ledger.deadlines())
       std::ranges::move(find_overdue(*pool, *ledger.deadlines(), origins),
                         std::back_inserter(found));

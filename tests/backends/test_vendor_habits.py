@@ -39,7 +39,8 @@ def test_a_privately_loaded_driver_stays_out_of_the_global_scope(lab, cuda):
         int main() {
           for (int flags = RTLD_LOCAL; flags <= RTLD_GLOBAL; flags += RTLD_GLOBAL) {
             assert(dlopen("libcuda.so.1", RTLD_NOW | flags));
-            printf("%d%d ", !!dlsym(RTLD_DEFAULT, "cuMemAlloc_v2"), !!dlsym(RTLD_DEFAULT, "cuInit"));
+            printf("%d", !!dlsym(RTLD_DEFAULT, "cuMemAlloc_v2"));
+            printf("%d ", !!dlsym(RTLD_DEFAULT, "cuInit"));
           }
         }
     """)
@@ -173,7 +174,10 @@ def test_each_device_is_sampled_and_physical_memory_counts(lab, ascend):
 
 def test_opencl_runs_out_when_a_command_first_needs_a_buffer(lab, faulty):
     text = f"""
-        void* clCreateSubBuffer(long a, long b, long c, long d, int* status) {{ *status = -61; return 0; }}
+        void* clCreateSubBuffer(long a, long b, long c, long d, int* status) {{
+          *status = -61;
+          return 0;
+        }}
         int clEnqueueTask(void) {{ return {-4 if faulty else -48}; }}
     """
     driver = library(lab, "libOpenCL.so.1", text)
