@@ -5,6 +5,8 @@
 #include <csignal>
 #include <sstream>
 
+#include "memory/out_of_memory.h"
+
 namespace accelscope::cli {
 namespace {
 
@@ -100,6 +102,7 @@ void settle_kills(const trace::Session& session, std::span<ProcessSummary> proce
   victims.resize(std::min<std::uint64_t>(victims.size(), session.oom_kills.value_or(1)));
   for (ProcessSummary* victim : victims) {
     victim->kill->pid = victim->info.pid;
+    memory::drop_forecasts(*victim->kill, victim->findings);
     victim->findings.insert(victim->findings.begin(), *victim->kill);
   }
 }

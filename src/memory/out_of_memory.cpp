@@ -228,6 +228,14 @@ std::optional<Finding> describe_kill(const Ledger& ledger, Pools pools,
 
 }  // namespace
 
+void drop_forecasts(const Finding& failure, std::span<Finding> findings) {
+  const std::string& pool = failure.account ? failure.account->pool : failure.pool;
+  for (Finding& each : findings) {
+    if (each.growth && each.pool == pool && each.device == failure.device)
+      each.growth->steps_left.reset();
+  }
+}
+
 void add_out_of_memory(const Ledger& ledger, std::optional<std::uint64_t> host_capacity,
                        const Origins& origins, ProcessSummary& summary) {
   const std::vector<const Pool*> pools = ledger.pools();
@@ -249,6 +257,10 @@ void add_out_of_memory(const Ledger& ledger, std::optional<std::uint64_t> host_c
   for (Finding& finding : found) finding.pid = summary.info.pid;
   if (summary.info.ending == trace::Ending::killed)
     summary.kill = describe_kill(ledger, pools, accountant);
+
+  for (const Finding& failure : found) {
+    if (failure.severity == Severity::error) drop_forecasts(failure, summary.findings);
+  }
 
   // A failure's verdict names the growth behind it, so it goes first.
   const auto growth = std::ranges::find(summary.findings, FindingKind::growth, &Finding::kind);

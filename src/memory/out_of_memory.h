@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "memory/ledger.h"
 #include "memory/summary.h"
@@ -12,5 +13,8 @@ namespace accelscope::memory {
 /// use.
 void add_out_of_memory(const Ledger& ledger, std::optional<std::uint64_t> host_capacity,
                        const symbols::Origins& origins, ProcessSummary& summary);
+
+/// Growth has no steps left in a pool that has run out.
+void drop_forecasts(const Finding& failure, std::span<Finding> findings);
 
 }  // namespace accelscope::memory

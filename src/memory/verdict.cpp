@@ -60,10 +60,12 @@ void blame_growth(Account& account, const Pile& pile) {
   account.advice = growth.help;
 }
 
-void blame_fragmentation(Account& account, const Scene& scene) {
+void blame_fragmentation(Account& account, const Scene& scene, std::uint64_t free_bytes) {
   account.verdict = Verdict::fragmentation;
   account.reason = fmt::format("{} of the {} reserved is free", format_bytes(account.slack()),
                                format_bytes(account.reserved.value_or(0)));
+  if (account.slack() < scene.request)
+    account.reason += fmt::format(", besides {} on the device", format_bytes(free_bytes));
   if (account.largest_gap)
     account.reason += ", and the largest gap is " + format_bytes(*account.largest_gap);
   if (!account.largest_gap) {
@@ -142,7 +144,7 @@ void judge(Account& account, const Scene& scene, std::span<const Finding> findin
   } else if (largest == grown) {
     blame_growth(account, pile);
   } else if (largest == scattered) {
-    blame_fragmentation(account, scene);
+    blame_fragmentation(account, scene, free_bytes);
   } else {
     blame_the_unseen(account, on_host);
   }

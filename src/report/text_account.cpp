@@ -101,14 +101,14 @@ void write_last_moment(Page& page, const Places& places, const memory::ProcessSu
   if (!process.kill || !process.kill->account || process.kill->account->newest.empty()) return;
   if (std::ranges::count(process.findings, process.kill->account, &Finding::account) != 0) return;
   const Account& account = *process.kill->account;
-  page.clipped(
-      {{fmt::format("{} at its last event: {} in {}", account.pool,
-                    format_bytes(account.live.bytes), count_of(account.live.blocks, "block"))}});
   if (everything) {
+    page.clipped({{fmt::format("{} at its last event:", account.pool)}});
     write_contents(page, places, account, true);
-  } else {
-    write_blocks(page, places, "newest", account.newest, false);
+    return;
   }
+  const Account::Block& newest = account.newest.front();
+  page.clipped({{fmt::format("{} newest: {} at {}", account.pool, format_bytes(newest.bytes),
+                             places.position(newest.origin))}});
 }
 
 }  // namespace accelscope::report

@@ -99,6 +99,7 @@ def test_growth_is_named(lab, cuda):
     assert [each["kind"] for each in report["findings"]] == ["out-of-memory", "growth"]
     account = only(report)["account"]
     assert account["verdict"] == "growth"
+    assert only(report, "growth")["growth"]["steps_left"] is None
     assert f"script.py:{script.line('grows')}, held by __main__.history[*]" in account["reason"]
     assert rows(script, account["sites"], "bytes") == [("grows", 120 * MIB)]
 
@@ -129,7 +130,7 @@ def test_a_search_for_the_largest_batch_is_no_error(lab, cuda):
                 pass
         sys.exit(3)
     """
-    script, report = on_cuda(lab, cuda, text, 90, status=3)
+    script, report = on_cuda(lab, cuda, text, 80, status=3)
     (failure,) = (each for each in report["findings"] if each["severity"] != "note")
     assert rows(script, [failure], "severity", "count") == [("fails", "warning", 2)]
     account = failure["account"]
