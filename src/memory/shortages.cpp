@@ -32,13 +32,14 @@ void Shortages::add(Pool& pool, const trace::Event& failure, Pools pools,
   constexpr std::size_t most_open = 64;
   if (same != open_.end()) {
     open.count = same->count;
+    open.retried_by_handle = same->retried_by_handle;
     open.scene = same->scene;
     open_.erase(same);
   } else if (open_.size() == most_open) {
     // A thread that has failed so often since did not end with it.
     const Open& oldest = open_.front();
-    oldest.pool->shortages[oldest.stack].outlived += oldest.count;
-    give_up(oldest);
+    oldest.pool->shortages[oldest.stack].outlived += oldest.count - oldest.retried_by_handle;
+    close(oldest);
     open_.erase(open_.begin());
   }
   ++open.count;
@@ -105,8 +106,14 @@ void Shortages::follow(const Pool& pool, const trace::Event& acquisition) {
     if (each.pool == &pool) each.awaits_usage = false;
   }
   for (auto each = open_.begin(); each != open_.end();) {
-    const bool ends =
-        each->pool == &pool && each->thread == acquisition.thread && ends_with(*each, acquisition);
+    bool ends = false;
+    if (each->thread == acquisition.thread && each->pool == &pool) {
+      ends = ends_with(*each, acquisition);
+    } else if (each->thread == acquisition.thread && is_work &&
+               each->retried_by_handle == each->count) {
+      close(*each);
+      ends = true;
+    }
     each = ends ? open_.erase(each) : each + 1;
   }
 }
@@ -124,6 +131,10 @@ bool Shortages::ends_with(Open& open, const trace::Event& acquisition) {
   // A dying program allocates on the host too, to unwind and to say why.
   const bool on_host = open.pool->info.name == "host";
   if (open.bytes != 0 && acquisition.value >= open.bytes && (same_call || !on_host)) {
+    if (acquisition.kind == trace::EventKind::create) {
+      open.retried_by_handle = open.count;
+      return false;
+    }
     shortage.retried += open.count;
     return true;
   }
@@ -132,17 +143,19 @@ bool Shortages::ends_with(Open& open, const trace::Event& acquisition) {
       !(on_host && open.bytes_since >= most_bytes_to_die)) {
     return false;
   }
-  shortage.outlived += open.count;
-  give_up(open);
+  shortage.outlived += open.count - open.retried_by_handle;
+  close(open);
   return true;
 }
 
-void Shortages::give_up(const Open& open) {
+void Shortages::close(const Open& open) {
   Shortage& shortage = open.pool->shortages[open.stack];
+  shortage.retried += open.retried_by_handle;
+  if (open.retried_by_handle == open.count) return;
   shortage.followed = open.followed;
   if (open.scene) shortage.scene = open.scene;
 }
 
-void Shortages::finish() { std::ranges::for_each(std::exchange(open_, {}), give_up); }
+void Shortages::finish() { std::ranges::for_each(std::exchange(open_, {}), close); }
 
 }  // namespace accelscope::memory

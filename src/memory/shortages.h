@@ -38,6 +38,8 @@ class Shortages {
     StackId stack;
     std::uint64_t bytes;
     std::uint64_t count = 0;
+    /// A pool that maps a block page by page gets some, and may still fail. So these stay open.
+    std::uint64_t retried_by_handle = 0;
     // Of the last one.
     std::uint64_t time = 0;
     std::uint64_t bytes_since = 0;
@@ -48,7 +50,7 @@ class Shortages {
 
   void follow(const Pool& pool, const trace::Event& acquisition);
   static bool ends_with(Open& open, const trace::Event& acquisition);
-  static void give_up(const Open& open);
+  static void close(const Open& open);
   bool can_afford_scene(const Pool& failed, const Pool& shown, bool is_first);
   [[nodiscard]] std::optional<DeviceAccount> usage_of(const Pool& device) const;
 

@@ -30,11 +30,17 @@ void write_list(Page& page, std::string_view title, const std::vector<Item>& ite
   everything ? page.whole({{text}}) : page.clipped({{text}});
 }
 
-void write_blocks(Page& page, const Places& places, std::string_view title,
-                  const std::vector<Account::Block>& blocks, bool everything) {
-  write_list(page, title, blocks, everything, 2, [&](const Account::Block& block) {
+void write_blocks(Page& page, const Places& places, const Account& account, bool everything) {
+  const auto words = [&](const Account::Block& block) {
     return fmt::format("{} at {}", format_bytes(block.bytes), places.position(block.origin));
-  });
+  };
+  if (everything) {
+    write_list(page, "largest", account.largest, true, 0, words);
+    write_list(page, "newest", account.newest, true, 0, words);
+  } else if (!account.largest.empty()) {
+    page.clipped({{fmt::format("  largest: {}; newest: {}", words(account.largest.front()),
+                               words(account.newest.front()))}});
+  }
 }
 
 void write_make_up(Page& page, const memory::MakeUp& make_up, bool everything) {
@@ -70,8 +76,7 @@ void write_contents(Page& page, const Places& places, const Account& account, bo
     for (const memory::Line& line : first(account.lines, everything ? SIZE_MAX : 3))
       write_line(page, places, line, "");
   }
-  write_blocks(page, places, "largest", account.largest, everything);
-  write_blocks(page, places, "newest", account.newest, everything);
+  write_blocks(page, places, account, everything);
   const std::uint64_t unexplained = account.unexplained.value_or(0);
   const bool matters = everything || unexplained > account.total.value_or(0) / 10;
   if (unexplained != 0 && matters && account.verdict != memory::Verdict::unexplained)

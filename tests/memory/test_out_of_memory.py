@@ -89,6 +89,23 @@ def test_fragmentation_in_pytorchs_allocator(lab, cuda, scattered):
     assert "the largest gap is 9.0 MiB" in screen(report)
 
 
+def test_expandable_segments_have_no_known_gaps(lab, cuda):
+    text = """
+        blocks = [torch.empty(size * MIB, **ON) for size in (6, 60)]
+        torch.empty(200 * MIB, **ON)  # Gets some pages at each try, which is no recovery.
+    """
+    script = lab.script(CUDA + textwrap.dedent(text))
+    env = {
+        **cuda.env,
+        "FAKE_DEVICE_BYTES": str(220 * MIB),
+        "PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True",
+        "TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC": "0",
+    }
+    account = only(lab.trace_python(script, env=env, status=1))["account"]
+    assert pick(account, "verdict", "live_bytes") == ("peak", 66 * MIB)
+    assert pick(account, "largest_gap_bytes", "pins") == (None, [])
+
+
 def test_growth_is_named(lab, cuda):
     text = """
         history = []
