@@ -23,6 +23,13 @@ typedef uint64_t accelscope_range;
 /* What `accelscope_owner_end` needs to go back to the labels from before. */
 typedef uint32_t accelscope_owner;
 
+/* Memory that is being watched. 0 is "no watch", which every call accepts and ignores. */
+typedef uint32_t accelscope_watch;
+
+/* Flags of `accelscope_watch_begin`. */
+#define ACCELSCOPE_WATCH_DEVICE 1u /* The address is in Ascend or CUDA device memory. */
+#define ACCELSCOPE_WATCH_DUMP 2u   /* Save each version of the bytes in the trace directory. */
+
 /* What the recorder exports. Later releases only add members at the end, and `size` tells how many
  * there are. Call the functions below instead of using it. */
 struct accelscope_api {
@@ -39,11 +46,14 @@ struct accelscope_api {
   accelscope_owner (*owner_begin)(const char* name);
   void (*owner_end)(accelscope_owner owner);
   void (*set_owner)(uint64_t address, const char* name);
+  accelscope_watch (*watch_begin)(uint64_t address, uint64_t bytes, const char* name,
+                                  uint32_t flags);
+  void (*watch_end)(accelscope_watch watch);
 };
 
 /* A weak reference would be simpler, but linkers resolve it to null for good in some programs. */
 static inline const struct accelscope_api* accelscope_find_api(void) {
-  static const struct accelscope_api absent = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+  static const struct accelscope_api absent = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
   static const struct accelscope_api* found;
   const struct accelscope_api* api = __atomic_load_n(&found, __ATOMIC_RELAXED);
   if (__builtin_expect(!api, 0)) {
@@ -137,6 +147,24 @@ ACCELSCOPE_CALL void accelscope_owner_end(accelscope_owner owner) {
 ACCELSCOPE_CALL void accelscope_set_owner(uint64_t address, const char* name) {
   const struct accelscope_api* api = accelscope_find_api();
   if (api->size) api->set_owner(address, name);
+}
+
+/* Reports each operator, kernel or copy that changes these bytes, until the watch is ended or their
+ * block is freed. */
+ACCELSCOPE_CALL accelscope_watch accelscope_watch_begin(uint64_t address, uint64_t bytes,
+                                                        const char* name, uint32_t flags) {
+  const struct accelscope_api* api = accelscope_find_api();
+  accelscope_watch watch = 0;
+  if (api->size > offsetof(struct accelscope_api, watch_end))
+    watch = api->watch_begin(address, bytes, name, flags);
+  __asm__ volatile("");
+  return watch;
+}
+
+ACCELSCOPE_CALL void accelscope_watch_end(accelscope_watch watch) {
+  const struct accelscope_api* api = accelscope_find_api();
+  if (api->size > offsetof(struct accelscope_api, watch_end)) api->watch_end(watch);
+  __asm__ volatile("");
 }
 
 #undef ACCELSCOPE_CALL

@@ -46,6 +46,22 @@ inline void set_owner(const void* block, const char* name) {
   accelscope_set_owner(reinterpret_cast<std::uintptr_t>(block), name);
 }
 
+/// Watches memory for as long as the object lasts.
+class Watch {
+ public:
+  Watch(const void* start, std::uint64_t bytes, const char* name = "", std::uint32_t flags = 0)
+      : watch_(
+            accelscope_watch_begin(reinterpret_cast<std::uintptr_t>(start), bytes, name, flags)) {}
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  Watch(Watch&& other) noexcept : watch_(other.watch_) { other.watch_ = 0; }
+  Watch& operator=(Watch&&) = delete;
+  ~Watch() { accelscope_watch_end(watch_); }
+
+ private:
+  accelscope_watch watch_;
+};
+
 /// Reports the blocks of an allocator of the program's own.
 class Pool {
  public:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import weakref
 from collections.abc import Callable
 from typing import Any, SupportsIndex, TypeVar, cast
 
@@ -14,7 +15,20 @@ from accelscope import _native
 from accelscope._native import is_recording, mark, start, step, stop
 
 # `range` is left out, so that a star import does not hide the built-in.
-__all__ = ["Owner", "Pool", "Range", "is_recording", "mark", "owner", "set_owner", "start", "step", "stop"]
+__all__ = [
+    "Owner",
+    "Pool",
+    "Range",
+    "Watch",
+    "is_recording",
+    "mark",
+    "owner",
+    "set_owner",
+    "start",
+    "step",
+    "stop",
+    "watch",
+]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -79,7 +93,11 @@ class Owner:
         _native.owner_end(self._open.pop())
 
     def __call__(self, function: _Function) -> _Function:
-        suspends = (inspect.isgeneratorfunction, inspect.isasyncgenfunction, inspect.iscoroutinefunction)
+        suspends = (
+            inspect.isgeneratorfunction,
+            inspect.isasyncgenfunction,
+            inspect.iscoroutinefunction,
+        )
         if any(test(function) for test in suspends):
             raise TypeError("a label would stay on while it is suspended: use `with` inside it")
 
@@ -107,6 +125,78 @@ def _address_of(data: Any) -> SupportsIndex:
 def set_owner(data: object, name: str) -> None:
     """Labels the block behind a tensor, a NumPy array or an address, with all its views."""
     _native.set_owner(_address_of(data), name)
+
+
+def _span_of_tensor(tensor: Any) -> tuple[int, int]:
+    count = tensor.numel()
+    last = sum(
+        (size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True)
+    )
+    if count != 0 and last >= count:
+        raise ValueError("this view has gaps: watch a contiguous part of it, or its base")
+    return tensor.data_ptr(), (last + 1) * tensor.element_size() if count != 0 else 0
+
+
+def _owner_of_array(array: Any) -> object | None:
+    while hasattr(array.base, "flags"):
+        array = array.base
+    return cast(object, array) if array.flags.owndata else None
+
+
+class Watch:
+    """Reports each operator, kernel or copy that changes a tensor, a NumPy array, or the `size`
+    bytes at an address. `device` says that such an address is in Ascend or CUDA memory.
+
+    It lasts until `stop`, the end of a `with` block, or the memory's release, and keeps nothing
+    alive. With `dump`, each version of the bytes is saved in the trace directory.
+    """
+
+    __slots__ = ("_end",)
+
+    def __init__(
+        self,
+        data: Any,
+        name: str = "",
+        *,
+        size: SupportsIndex | None = None,
+        device: bool = False,
+        dump: bool = False,
+    ) -> None:
+        is_tensor, is_array = hasattr(data, "data_ptr"), hasattr(data, "ctypes")
+        owner = None
+        if size is not None:
+            if is_tensor or is_array:
+                raise TypeError("size goes with an address: slice a tensor or an array instead")
+            address = data
+        elif is_tensor:
+            address, size = _span_of_tensor(data)
+            device = data.device.type != "cpu"
+        elif is_array:
+            if not data.flags.forc:
+                raise ValueError("this view has gaps: watch a contiguous part of it, or its base")
+            address, size, owner = _address_of(data), data.nbytes, _owner_of_array(data)
+        else:
+            raise TypeError("expected a tensor, a NumPy array, or an address with its size")
+        handle = _native.watch_begin(address, size, name, device, dump)
+        # NumPy reuses small buffers without freeing them. Any finalizer also runs at exit.
+        self._end = (
+            weakref.finalize(Watch if owner is None else owner, _native.watch_end, handle)
+            if handle != 0
+            else None
+        )
+
+    def stop(self) -> None:
+        if self._end is not None:
+            self._end()
+
+    def __enter__(self) -> Watch:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+
+watch = Watch
 
 
 class Pool:

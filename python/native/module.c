@@ -131,6 +131,32 @@ static PyObject* pool_free(PyObject* Py_UNUSED(module), PyObject* const* argumen
   Py_RETURN_NONE;
 }
 
+static PyObject* watch_begin(PyObject* Py_UNUSED(module), PyObject* arguments) {
+  PyObject* objects[2] = {NULL, NULL};
+  PyObject* name = NULL;
+  int device = 0;
+  int dump = 0;
+  uint64_t span[2];
+  if (!PyArg_ParseTuple(arguments, "OOOpp", &objects[0], &objects[1], &name, &device, &dump) ||
+      !to_unsigneds(objects, 2, span, 2))
+    return NULL;
+  PyObject* bytes = encode_name(name);
+  if (!bytes) return NULL;
+  const uint32_t flags =
+      (device ? ACCELSCOPE_WATCH_DEVICE : 0) | (dump ? ACCELSCOPE_WATCH_DUMP : 0);
+  const accelscope_watch watch =
+      accelscope_watch_begin(span[0], span[1], PyBytes_AsString(bytes), flags);
+  Py_DECREF(bytes);
+  return PyLong_FromUnsignedLong(watch);
+}
+
+static PyObject* watch_end(PyObject* Py_UNUSED(module), PyObject* handle) {
+  uint64_t watch = 0;
+  if (!to_unsigned(handle, &watch)) return NULL;
+  accelscope_watch_end((accelscope_watch)watch);
+  Py_RETURN_NONE;
+}
+
 static PyMethodDef methods[] = {
     {"is_recording", is_recording, METH_NOARGS,
      "Whether this process runs under accelscope and is recording now."},
@@ -146,6 +172,8 @@ static PyMethodDef methods[] = {
     {"pool_open", pool_open, METH_VARARGS, NULL},
     {"pool_allocate", (PyCFunction)(void (*)(void))pool_allocate, METH_FASTCALL, NULL},
     {"pool_free", (PyCFunction)(void (*)(void))pool_free, METH_FASTCALL, NULL},
+    {"watch_begin", watch_begin, METH_VARARGS, NULL},
+    {"watch_end", watch_end, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -111,6 +111,7 @@ struct Finding {
   std::int32_t pid = 0;
   std::string pool;
   std::int32_t device = 0;
+  std::string kernel;  ///< Or the operator. Empty if none is to blame.
   Origin origin;
   std::vector<Related> related;
   Holder holder;

@@ -143,6 +143,9 @@ void add_record_options(CLI::App& run, RecordOptions& options) {
          "The most that one search for holders may take: 10 by default, 0 for none")
       ->type_name("SECONDS")
       ->check(CLI::Range(0.0, 86'400.0).description(""));
+  run.add_flag_callback(
+      "--waste", [&options] { options.settings.flags |= trace::record_uses; },
+      "Also find tensors that add to the peak while no operator needs them");
   run.add_flag("--paused", options.paused, "Record nothing until `accelscope ctl DIR start`");
   run.add_option("COMMAND", options.command, "The program and its arguments, after --")
       ->type_name("");

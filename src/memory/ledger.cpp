@@ -37,7 +37,10 @@ void end_heap(Pool& pool, const Event& event) {
 }  // namespace
 
 Ledger::Ledger(const trace::ProcessInfo& process, const Options& options, Context context)
-    : context_(context), selection_(options.steps), deadlines_(options.freed_by) {
+    : context_(context),
+      selection_(options.steps),
+      deadlines_(options.freed_by),
+      waste_(process, context.origins) {
   for (const trace::PoolInfo& info : process.pools) {
     Pool& declared = pool(info.id);
     declared = {info, PoolLedger(coverage_of(info, process))};
@@ -64,6 +67,7 @@ std::vector<const Pool*> Ledger::pools() const { return {pools_.begin(), pools_.
 
 void Ledger::apply(std::span<const Event> events) {
   event_count_ += events.size();
+  waste_.apply(events);
   // With many blocks live, nearly every event misses the cache. The busiest pool is fetched ahead.
   constexpr std::ptrdiff_t lead = 12;
   const auto largest = std::ranges::max_element(
@@ -95,6 +99,7 @@ void Ledger::apply(std::span<const Event> events) {
 }
 
 void Ledger::finish() {
+  waste_.finish();
   releases_.settle_all();
   releases_.name_keepers();
   for (Pool* each : pools_) {
@@ -142,6 +147,7 @@ void Ledger::apply_rare(const Event& event) {
       resumed_ = true;
       timeline_.abandon_ranges();
       releases_.clear();
+      watches_.forget_blocks();
       for (Pool* each : pools_) {
         each->ledger.resume();
         each->course.restart_windows(each->ledger);
@@ -181,6 +187,16 @@ void Ledger::apply_rare(const Event& event) {
     case EventKind::detach:
       releases_.detach(event);
       break;
+    case EventKind::watch:
+    case EventKind::watch_end:
+    case EventKind::change:
+    case EventKind::change_extent:
+      watches_.add(pools_, event);
+      break;
+    case EventKind::operator_begin:
+    case EventKind::operator_end:
+    case EventKind::use:
+    case EventKind::compiled_code:
     case EventKind::read:
     case EventKind::write:
       break;

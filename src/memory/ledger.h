@@ -15,6 +15,8 @@
 #include "memory/shortages.h"
 #include "memory/steps.h"
 #include "memory/timeline.h"
+#include "memory/waste.h"
+#include "memory/watches.h"
 #include "symbols/origins.h"
 #include "trace/process.h"
 
@@ -46,6 +48,8 @@ class Ledger {
   [[nodiscard]] const StepSelection& selection() const { return selection_; }
   [[nodiscard]] const Searches& searches() const { return searches_; }
   [[nodiscard]] const std::optional<Deadlines>& deadlines() const { return deadlines_; }
+  [[nodiscard]] const Waste& waste() const { return waste_; }
+  [[nodiscard]] const Watches& watches() const { return watches_; }
   [[nodiscard]] std::uint64_t event_count() const { return event_count_; }
 
   /// The most that the pools of host memory held together. Other pools may lie inside those.
@@ -92,6 +96,8 @@ class Ledger {
   Steps steps_;
   Searches searches_;
   std::optional<Deadlines> deadlines_;
+  Waste waste_;
+  Watches watches_;
   Releases releases_;
   Shortages shortages_;
   /// Threads whose last `unmap` released a block, which a `remap` then carries on.

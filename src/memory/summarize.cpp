@@ -145,6 +145,8 @@ ProcessSummary summarize(const Ledger& ledger, const trace::ProcessInfo& process
     std::ranges::move(found.findings, std::back_inserter(summary.findings));
   }
   add_accumulation(ledger, host_capacity, origins, summary);
+  ledger.waste().add_to(summary);
+  ledger.watches().add_to(summary, origins);
 
   const trace::Catalog& catalog = origins.catalog();
   for (const auto& [name, count, time, bytes, device_bytes] : ledger.timeline().marks()) {

@@ -3,6 +3,7 @@
 #include "accelscope/accelscope.h"
 #include "record/annotations.h"
 #include "record/recording.h"
+#include "record/watch.h"
 
 namespace accelscope::record {
 namespace {
@@ -53,6 +54,13 @@ void api_pool_free(accelscope_pool pool, std::uint64_t address) {
   }
 }
 
+accelscope_watch api_watch_begin(std::uint64_t address, std::uint64_t bytes, const char* name,
+                                 std::uint32_t flags) {
+  return begin_watch(address, bytes, text_or_empty(name), flags, caller());
+}
+
+void api_watch_end(accelscope_watch watch) { end_watch(watch, caller()); }
+
 }  // namespace
 }  // namespace accelscope::record
 
@@ -61,4 +69,4 @@ using namespace accelscope::record;
 extern "C" ACCELSCOPE_EXPORT const accelscope_api accelscope_api_table{
     sizeof(accelscope_api), api_is_recording, api_set_recording, api_step,          api_mark,
     api_range_begin,        end_range,        api_pool_open,     api_pool_allocate, api_pool_free,
-    api_owner_begin,        end_owner,        api_set_owner};
+    api_owner_begin,        end_owner,        api_set_owner,     api_watch_begin,   api_watch_end};

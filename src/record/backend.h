@@ -24,6 +24,8 @@ struct Backend {
   /// Before `dlopen`.
   void (*on_dlopen)(const char* file, int flags) = nullptr;
   void (*on_thread_exit)() = nullptr;
+  /// When the program asks to have memory watched. This one may allocate.
+  void (*on_watch)() = nullptr;
   /// After the program's own exit handlers and destructors.
   void (*on_exit)(const ExitContext& context) = nullptr;
 };

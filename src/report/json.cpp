@@ -244,17 +244,18 @@ Json process_json(const ProcessSummary& process) {
 }
 
 Json finding_json(const Finding* finding) {
-  Json object = with_origin({{"kind", name_of(finding->kind)},
-                             {"severity", name_of(finding->severity)},
-                             {"message", text(finding->message)},
-                             {"help", text(finding->help)},
-                             {"count", finding->count},
-                             {"bytes", or_null(finding->bytes)},
-                             {"pid", finding->pid},
-                             {"pool", text(finding->pool)},
-                             {"device", finding->device},
-                             {"kernel", nullptr}},
-                            finding->origin);
+  Json object =
+      with_origin({{"kind", name_of(finding->kind)},
+                   {"severity", name_of(finding->severity)},
+                   {"message", text(finding->message)},
+                   {"help", text(finding->help)},
+                   {"count", finding->count},
+                   {"bytes", or_null(finding->bytes)},
+                   {"pid", finding->pid},
+                   {"pool", text(finding->pool)},
+                   {"device", finding->device},
+                   {"kernel", finding->kernel.empty() ? Json() : Json(text(finding->kernel))}},
+                  finding->origin);
   object["related"] = list(finding->related, [](const Related& related) {
     return with_origin({{"role", related.role}}, related.origin);
   });

@@ -63,6 +63,20 @@ enum class EventKind : std::uint8_t {
   in_module = 45,     ///< `value` is the StringId of the path of the block's `nn.Module`.
   module_name = 46,   ///< The same, for the module object that lies at `address`.
   owner = 47,         ///< `value` is the StringId of the user's label for the block.
+
+  // With `run --waste`: an outermost operator, and the tensors that it is given.
+  operator_begin = 48,
+  operator_end = 49,
+  use = 50,            ///< `address` is anywhere inside the block.
+  compiled_code = 51,  ///< Code runs that uses tensors without operators.
+
+  // In `value`, the high half is a watch's number and the low half a StringId.
+  watch = 52,  ///< It starts at `address`. The string is its name.
+  watch_end = 53,
+  change = 54,  ///< From offset `address` on. The string names the operator or kernel, if any.
+  /// Follows a `change` of `address` bytes. `value` is 1 if another thread was at work too, and
+  /// `stack` is where the bytes were last compared.
+  change_extent = 55,
 };
 
 /// The lowest that a program has is the one that counts.
@@ -95,6 +109,9 @@ enum class Outcome : std::uint8_t {
   trusted = 3,
 };
 
+/// The component that a process lists if it records `use` events.
+inline constexpr const char* uses_component = "pytorch.uses";
+
 /// Python keeps its small objects in anonymous mappings of this size.
 inline constexpr std::uint64_t arena_bytes = std::uint64_t{1} << 20U;
 
@@ -115,7 +132,7 @@ struct Event {
 };
 
 constexpr bool is_event_kind(std::uint64_t number) {
-  return number != 0 && number <= static_cast<std::uint64_t>(EventKind::owner);
+  return number != 0 && number <= static_cast<std::uint64_t>(EventKind::change_extent);
 }
 
 }  // namespace accelscope::trace

@@ -54,6 +54,9 @@ enum class StackMode : std::uint32_t {
   python_else_native = 4,
 };
 
+/// In `Settings::flags`: record which tensors each operator uses.
+inline constexpr std::uint32_t record_uses = 1;
+
 struct Settings {
   HostMode host = HostMode::large;
   StackMode stacks = StackMode::python_else_native;

@@ -1,6 +1,7 @@
 // ACL, the public layer. Only here is the size known that the program asked for.
 
 #include "backends/ascend/ascend.h"
+#include "backends/ascend/reader.h"
 #include "backends/device/name_table.h"
 
 #include "record/annotations.h"
@@ -50,6 +51,7 @@ device::Transfer copy(Word to, Word from, Word bytes, int kind) {
 }
 
 void launch_function(Call& call, Word function, Word stream) {
+  const device::WatchedWork watched(reader, stream, EventKind::launch);
   if (!call.succeeds()) return;
   auto* get_name = call.sibling<Status(Word, unsigned, char*)>("aclrtGetFunctionName");
   std::array<char, 1024> name;

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "backends/ascend/reader.h"
 #include "backends/device/annotations.h"
 #include "backends/device/name_table.h"
 #include "backends/device/pools.h"
@@ -153,6 +154,7 @@ void map_handle(Call& call, Address at, Word handle) {
 }
 
 void transfer(Call& call, Word stream, const device::Transfer& transfer) {
+  const device::WatchedWork watched(reader, stream, transfer.kind);
   if (call.takes_effect()) device::write_transfer({current_pool(), stream}, transfer);
 }
 
@@ -165,6 +167,7 @@ void create_stream(Call& call, const Word* out) {
 }
 
 void launch(Call& call, Word stream, const char* kernel) {
+  const device::WatchedWork watched(reader, stream, EventKind::launch);
   if (call.succeeds())
     device::write_launch({current_pool(), stream}, record::text_or_empty(kernel));
 }

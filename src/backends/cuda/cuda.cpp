@@ -1,5 +1,6 @@
 #include "backends/cuda/cuda.h"
 
+#include "backends/cuda/reader.h"
 #include "backends/device/annotations.h"
 #include "backends/device/name_table.h"
 #include "backends/device/pools.h"
@@ -167,6 +168,7 @@ void reset(Call& call, PoolId pool) {
 }
 
 void transfer(Call& call, Word stream, const device::Transfer& transfer) {
+  const device::WatchedWork watched(reader, stream, transfer.kind);
   if (call.takes_effect()) device::write_transfer({current_pool(call), stream}, transfer);
 }
 
@@ -179,6 +181,7 @@ void create_stream(Call& call, const Word* out) {
 }
 
 void launch(Call& call, Word stream, const char* kernel) {
+  const device::WatchedWork watched(reader, stream, trace::EventKind::launch);
   if (call.succeeds())
     device::write_launch({current_pool(call), stream}, record::text_or_empty(kernel));
 }

@@ -1,6 +1,7 @@
 // The driver's copies and fills.
 
 #include "backends/cuda/cuda.h"
+#include "backends/cuda/reader.h"
 
 namespace accelscope::cuda {
 namespace {
@@ -62,10 +63,12 @@ device::Transfer one_slice(const Copy& how) {
 }
 
 void copy_rows(Call& call, Word stream, const FlatCopy* how) {
+  const device::WatchedWork watched(reader, stream, EventKind::copy);
   if (call.succeeds()) transfer(call, stream, one_slice(*how));
 }
 
 void copy_rows(Call& call, Word stream, const DeepCopy* how) {
+  const device::WatchedWork watched(reader, stream, EventKind::copy);
   if (!call.succeeds()) return;
   transfer(call, stream,
            in_rows(one_slice(*how), how->depth, how->to.pitch * how->to.rows,
@@ -74,6 +77,7 @@ void copy_rows(Call& call, Word stream, const DeepCopy* how) {
 
 void copy_batch(Call& call, Word stream, const Word* to, const Word* from, const Word* sizes,
                 Word count) {
+  const device::WatchedWork watched(reader, stream, EventKind::copy);
   for (Word index = 0; call.succeeds() && index < count; ++index) {
     transfer(call, stream, copy(EventKind::copy, to[index], from[index], sizes[index]));
   }

@@ -1,6 +1,7 @@
 // The driver's streams and kernels.
 
 #include "backends/cuda/cuda.h"
+#include "backends/cuda/reader.h"
 #include "backends/device/name_table.h"
 #include "record/annotations.h"
 
@@ -31,6 +32,7 @@ const char* name_of(const Call& call, Word kernel) {
 }
 
 void launch_kernel(Call& call, Word stream, Word kernel) {
+  const device::WatchedWork watched(reader, stream, trace::EventKind::launch);
   if (call.succeeds()) launch(call, stream, name_of(call, kernel));
 }
 

@@ -1,6 +1,7 @@
 #include "backends/device/blocks.h"
 
 #include "record/recording.h"
+#include "record/watch.h"
 
 namespace accelscope::device {
 
@@ -108,6 +109,7 @@ void add_block(Call& call, Block block) {
 }
 
 void begin_free(PoolId guess, Address address) {
+  if (record::is_watching()) record::end_watches_in(address, 1, descent.site);
   Recording recording;
   if (!recording || guess == PoolId::none) return;
   recording.write({.address = address,

@@ -7,6 +7,7 @@
 
 #include "backends/host/allocator.h"
 #include "backends/host/large_blocks.h"
+#include "backends/host/watched_blocks.h"
 #include "record/recording.h"
 
 namespace accelscope::host {
@@ -52,6 +53,9 @@ void write_free(std::uintptr_t address, const record::CallSite& site);
 /// Whether the free was one to record.
 [[gnu::always_inline]] inline bool before_free(const void* block) {
   if (block == nullptr) return false;
+  if (record::is_watching()) [[unlikely]] {
+    end_watches_in(block, record::caller());
+  }
   const trace::HostMode wanted = mode();
   const std::uintptr_t address = record::address_of(block);
   if (wanted == trace::HostMode::off ||

@@ -82,6 +82,7 @@ ACCELSCOPE_EXPORT void* mmap64(void* addr, size_t len, int prot, int flags, int 
 }
 
 ACCELSCOPE_EXPORT int munmap(void* addr, size_t len) noexcept {
+  if (record::is_watching()) record::end_watches_in(address_of(addr), len, record::caller());
   before_unmap(addr, len);
   return real_munmap(addr, len);
 }

@@ -4,7 +4,10 @@
 #include "backends/host/host.h"
 #include "backends/pytorch/installation.h"
 #include "backends/pytorch/operators.h"
+#include "backends/pytorch/uses.h"
+#include "backends/pytorch/watching.h"
 #include "record/recording.h"
+#include "record/watch.h"
 
 namespace accelscope::pytorch {
 
@@ -75,11 +78,13 @@ PoolId tensor_pool() {
 
 [[gnu::noinline]] void attach_operators() {
   if (state.operators_tried.exchange(true) || tensor_pool() == PoolId::none) return;
-  if (record::settings().stacks == trace::StackMode::none) return;
   const auto torch = Installation::find();
-  if (!torch || !torch->has_known_callbacks() || !follow_operators()) {
+  if (record::settings().stacks != trace::StackMode::none &&
+      (!torch || !torch->has_known_callbacks() || !follow_operators())) {
     record::note("operator names are not recorded: they need PyTorch 2");
   }
+  if ((record::settings().flags & trace::record_uses) != 0) follow_uses();
+  follow_watches();
 }
 
 void write_tensor(EventKind kind, const void* data, std::size_t bytes, PoolId pool,
@@ -95,6 +100,7 @@ void write_tensor(EventKind kind, const void* data, std::size_t bytes, PoolId po
 }
 
 void write_tensor_free(const void* data, PoolId pool, const record::CallSite& site) {
+  if (record::is_watching()) record::end_watches_in(record::address_of(data), 1, site);
   if (record::Recording recording; recording) {
     recording.write({.address = record::address_of(data),
                      .value = static_cast<std::uint64_t>(current_phase()),
@@ -124,7 +130,7 @@ void on_exit(const record::ExitContext& context) {
 
 }  // namespace
 
-constinit const record::Backend backend{.on_exit = on_exit};
+constinit const record::Backend backend{.on_watch = follow_watches, .on_exit = on_exit};
 
 ACCELSCOPE_EXPORT void* alloc_cpu(std::size_t bytes) asm("_ZN3c109alloc_cpuEm");
 void* alloc_cpu(std::size_t bytes) {
@@ -157,6 +163,8 @@ void report_usage(void* data, std::int64_t bytes, std::size_t allocated, std::si
     const PoolId pool = cuda_pool(device, reserved);
     if (pool != PoolId::none && bytes > 0)
       write_tensor(EventKind::allocate, data, size, pool, record::caller());
+    if (bytes < 0 && record::is_watching())
+      record::end_watches_in(record::address_of(data), -size, record::caller());
     if (pool != PoolId::none && bytes < 0) write_tensor_free(data, pool, record::caller());
   } else if (const PoolId pool = bytes > 0 ? tensor_pool() : PoolId::none; pool != PoolId::none) {
     // While torch.profiler runs, ordinary tensors are announced too, but with a running total.

@@ -8,6 +8,11 @@
 #include "../device_memory.h"
 #include "rt.h"
 
+/// A test may set this to what every kernel does.
+extern "C" {
+void (*fakeKernelBody)() = nullptr;
+}
+
 namespace {
 
 static_assert(sizeof(rtDevBinary) == 24 && sizeof(rtArgsEx) == 40);
@@ -98,6 +103,7 @@ bool is_registered(const void* stub) {
 int launch(bool is_known, uint32_t blocks) {
   if (current == no_device) return RT_NO_CONTEXT;
   if (!is_known || blocks == 0) return RT_BAD_PARAMETER;
+  if (fakeKernelBody != nullptr) fakeKernelBody();
   return allocate_once(&devices[current].launch_buffer, RT_BYTES_FOR_LAUNCHES, RT_HBM);
 }
 

@@ -8,6 +8,11 @@
 using fakes::address_of;
 using fakes::pointer_to;
 
+/// A test may set this to what every kernel does.
+extern "C" {
+[[gnu::weak]] void (*fakeKernelBody)() = nullptr;
+}
+
 namespace {
 
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
@@ -40,6 +45,7 @@ bool is_capturing(CUstream stream) { return !fakes::is_default(stream) && stream
 constexpr CUdeviceptr graph_address = 0xa00'0000'0000;
 
 CUresult launch(CUfunction function, unsigned blocks) {
+  if (fakeKernelBody != nullptr) fakeKernelBody();
   return enter(function != nullptr && blocks != 0);
 }
 
