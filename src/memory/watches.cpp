@@ -110,8 +110,8 @@ Finding Watches::describe(const Change& change, const symbols::Origins& origins)
 }
 
 void Watches::add_to(ProcessSummary& summary, const symbols::Origins& origins) const {
-  using Line = symbols::Origins::LineKey;
-  std::map<std::tuple<Line, StringId, StringId, Line>, std::size_t> rows;
+  using Key = symbols::Origins::LineKey;
+  std::map<std::tuple<Key, StringId, StringId, Key>, std::size_t> rows;
   for (const Change& change : changes_) {
     const auto [row, added] = rows.try_emplace({origins.key(change.watch.stack), change.watch.name,
                                                 change.culprit, origins.key(change.stack)},

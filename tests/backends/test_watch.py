@@ -64,13 +64,14 @@ SCRIPT = """
 
     accelscope.watch(torch.ones(0), "empty")
     accelscope.watch(torch.ones(3, device="meta"), "meta")
-    accelscope.watch(array, "at exit")  # @exit
-    array[2] = 9
     for bad in (torch.ones(4, 4)[:, 0], numpy.ones((4, 4))[:, 0], 4096, "text"):
         try:
             accelscope.watch(bad)
         except (TypeError, ValueError) as error:
             print(type(error).__name__)
+
+    accelscope.watch(array, "at exit")  # @exit
+    array[2] = 9
 """
 
 

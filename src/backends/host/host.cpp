@@ -70,7 +70,11 @@ void on_exit(const record::ExitContext& context) {
 
 }  // namespace
 
-constinit const record::Backend backend{on_start, on_object, on_dlopen, on_thread_exit, on_exit};
+constinit const record::Backend backend{.on_start = on_start,
+                                        .on_object = on_object,
+                                        .on_dlopen = on_dlopen,
+                                        .on_thread_exit = on_thread_exit,
+                                        .on_exit = on_exit};
 
 void claim_next_allocation(std::size_t bytes) { claimed_bytes = bytes; }
 
