@@ -63,12 +63,13 @@ enum class FindingKind : std::uint8_t {
   watched_change,
   regression,
   improvement,
+  over_budget,
 };
-inline constexpr std::array<std::string_view, 13> finding_kind_names{
+inline constexpr std::array<std::string_view, 14> finding_kind_names{
     "double-free",   "invalid-free", "overlapping-allocation", "leak",
     "out-of-memory", "growth",       "fragmentation",          "early-allocation",
     "late-free",     "idle-memory",  "watched-change",         "regression",
-    "improvement"};
+    "improvement",   "over-budget"};
 
 constexpr std::string_view name_of(FindingKind kind) {
   return finding_kind_names.at(static_cast<std::size_t>(kind));

@@ -10,9 +10,12 @@
 
 #include "base/text.h"
 #include "cli/analyse.h"
+#include "cli/budgets.h"
+#include "cli/diff.h"
 #include "cli/input.h"
 #include "cli/terminal.h"
 #include "report/json.h"
+#include "report/text_diff.h"
 #include "trace/chunk_file.h"
 #include "trace/control_file.h"
 
@@ -31,12 +34,14 @@ bool matches(const Finding& finding, std::string_view wanted) {
   return finding.severity <= static_cast<Severity>(severity - severity_names.begin());
 }
 
-int publish(const report::Report& report, const ReportOptions& options, std::FILE* text_stream) {
+int publish(report::Report report, const ReportOptions& options, std::FILE* text_stream) {
+  const auto budgeted = apply_budgets(options.peak_budgets, report);
   const bool json_on_stdout = options.json == "-";
   report::TextOptions text = text_options_for(text_stream);
   text.everything = options.everything;
   if (!json_on_stdout || text_stream != stdout) {
-    const bool printed = print(text_stream, report::to_text(report, text));
+    const auto to_text = report.comparison ? report::to_diff_text : report::to_text;
+    const bool printed = print(text_stream, to_text(report, text));
     if (!printed && text_stream == stdout && errno != EPIPE) {
       return refuse({"cannot write the report: " + describe_errno(errno)});
     }
@@ -51,7 +56,9 @@ int publish(const report::Report& report, const ReportOptions& options, std::FIL
     const auto written = write_file(options.json, report::to_json(report), 0666);
     if (!written) return refuse(written.error());
   }
+  if (!budgeted) return refuse(budgeted.error());
   for (const Finding* finding : report.findings()) {
+    if (finding->kind == FindingKind::over_budget) return exit_findings;
     const auto is_match = [&](const std::string& wanted) { return matches(*finding, wanted); };
     if (std::ranges::any_of(options.fail_on, is_match)) return exit_findings;
   }
@@ -170,10 +177,17 @@ int report_command(const std::vector<std::string>& inputs, const ReportOptions& 
         summary ? std::move(*summary)
                 : report::TraceSummary{.path = input, .losses = {summary.error().message}});
   }
-  const int status =
-      unreadable.size() < report.traces.size() ? publish(report, options, stdout) : 0;
+  const bool any_read = unreadable.size() < report.traces.size();
+  const int status = any_read ? publish(std::move(report), options, stdout) : 0;
   for (const Error& error : unreadable) say(error.message);
   return unreadable.empty() ? status : exit_usage;
+}
+
+int diff_command(const std::string& first, const std::string& second,
+                 const ReportOptions& options) {
+  ignore_write_signals();
+  auto report = compare_inputs(first, second, options.analysis, options.json);
+  return report ? publish(std::move(*report), options, stdout) : refuse(report.error());
 }
 
 int export_command(const std::vector<std::string>& inputs, const formats::ExportFormat& format,

@@ -7,6 +7,7 @@
 
 #include "cli/supervisor.h"
 #include "formats/exporter.h"
+#include "memory/peak_budget.h"
 
 namespace accelscope::cli {
 
@@ -16,12 +17,14 @@ inline constexpr int exit_usage = 2;
 struct ReportOptions {
   std::string json;  ///< "-" is standard output.
   std::vector<std::string> fail_on;
+  std::vector<memory::PeakBudget> peak_budgets;
   memory::Options analysis;
   bool everything = false;
 };
 
 int run_command(RecordOptions recording, const ReportOptions& options);
 int report_command(const std::vector<std::string>& inputs, const ReportOptions& options);
+int diff_command(const std::string& first, const std::string& second, const ReportOptions& options);
 int export_command(const std::vector<std::string>& inputs, const formats::ExportFormat& format,
                    const Path& output);
 int ctl_command(const Path& directory, bool start);

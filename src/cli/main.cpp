@@ -35,6 +35,11 @@ constexpr const char* report_examples = R"(Examples:
   accelscope report trace --json - | jq '.pools[].peak_bytes'
   accelscope report memscopeDumpResults)";
 
+constexpr const char* diff_examples = R"(Examples:
+  accelscope diff before after
+  accelscope diff trace@3 trace@9
+  accelscope diff baseline trace --fail-on regression --peak-budget +5%)";
+
 constexpr const char* export_examples = R"(Examples:
   accelscope export trace --to memscope-db -o memscope_dump_1.db
   accelscope export memscopeDumpResults --to memscope-csv -o all.csv)";
@@ -93,6 +98,22 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
           "--freed-by", name_marks,
           "Check that what was allocated between marks A and B is freed by mark C")
       ->type_name("A,B,C");
+  const auto set_budgets = [&options, &command](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      const auto budget = memory::PeakBudget::parse(text);
+      if (!budget) throw CLI::ValidationError("--peak-budget", budget.error().message);
+      if (budget->kind != memory::PeakBudget::Kind::bytes && command.get_name() != "diff")
+        throw CLI::ValidationError("--peak-budget", "only diff has a peak to add " + text + " to");
+      options.peak_budgets.push_back(*budget);
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--peak-budget", set_budgets,
+          "Exit with 1 if a pool's peak is higher. In diff, +SIZE and +N% add to A's peak")
+      ->type_name("[POOL=]SIZE,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   command.add_flag("--all", options.everything, "Show every finding, stack, process and line");
 }
 
@@ -181,6 +202,16 @@ int dispatch(int argc, char** argv) {
   add_report_options(report, reporting);
   report.footer(report_examples);
 
+  std::string before;
+  std::string after;
+  CLI::App& diff = *app.add_subcommand("diff", "Compare two traces, or two steps");
+  diff.add_option("A", before, "The baseline: a trace or a dump, or PATH@STEP for one step of it")
+      ->type_name("")
+      ->required();
+  diff.add_option("B", after, "What to compare with it, likewise")->type_name("")->required();
+  add_report_options(diff, reporting);
+  diff.footer(diff_examples);
+
   std::map<std::string, const formats::ExportFormat*> formats_by_name;
   for (const formats::ExportFormat& each : formats::export_formats()) {
     formats_by_name.emplace(each.name, &each);
@@ -240,6 +271,7 @@ int dispatch(int argc, char** argv) {
     return run_command(recording, reporting);
   }
   if (report) return report_command(inputs, reporting);
+  if (diff) return diff_command(before, after, reporting);
   if (exporting) return export_command(inputs, *format, output);
   if (ctl && action == "snapshot") return snapshot_command(directory, reporting);
   if (ctl) return ctl_command(directory, action == "start");

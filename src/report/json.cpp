@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/text.h"
+#include "report/json_diff.h"
 
 namespace accelscope::report {
 namespace {
@@ -289,6 +290,7 @@ std::string to_json(const Report& report) {
   root["pools"] = std::move(pools);
   root["findings"] = list(report.findings(), finding_json);
   root["serving"] = nullptr;
+  root["diff"] = diff_json(report, frame_json);
   return root.dump(1) + '\n';
 }
 

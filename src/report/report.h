@@ -1,10 +1,15 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "memory/summary.h"
 #include "trace/session.h"
+
+namespace accelscope::memory {
+struct Comparison;
+}
 
 namespace accelscope::report {
 
@@ -23,6 +28,8 @@ struct TraceSummary {
 /// What every output format shows.
 struct Report {
   std::vector<TraceSummary> traces;
+  /// Of the first trace with the second, in a report of `diff`.
+  std::shared_ptr<const memory::Comparison> comparison;
 
   [[nodiscard]] bool is_complete() const;
 

@@ -39,9 +39,10 @@ void write_headline(Page& page, const Places& places, const Finding& finding) {
 /// How often it happened, or how much came of it.
 std::string extent(const Finding& finding) {
   if (finding.growth) return format_bytes(finding.growth->total_bytes) + " ";
-  return finding.kind != FindingKind::leak && finding.count > 1
-             ? count_of(finding.count, "time") + " "
-             : "";
+  const bool counts_blocks = finding.kind == FindingKind::leak ||
+                             finding.kind == FindingKind::regression ||
+                             finding.kind == FindingKind::improvement;
+  return !counts_blocks && finding.count > 1 ? count_of(finding.count, "time") + " " : "";
 }
 
 void write_outlook(Page& page, const Finding& finding) {

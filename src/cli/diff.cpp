@@ -1,0 +1,183 @@
+#include "cli/diff.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "cli/input.h"
+#include "memory/profiler.h"
+#include "memory/regressions.h"
+
+namespace accelscope::cli {
+namespace {
+
+/// Takes the place of an exporter, to hear of every event.
+class ProfileCollector final : public formats::Exporter {
+ public:
+  explicit ProfileCollector(const std::vector<std::string>& own_paths) : own_paths_(own_paths) {}
+
+  void begin_process(const trace::ProcessReader& process, std::uint64_t /*start_unix_ns*/,
+                     memory::Ledger& ledger) override {
+    profiler_.emplace(process, ledger);
+  }
+  void add(const trace::Event& event) override { profiler_->add(event); }
+  void end_process() override { profiles.push_back(profiler_->finish(own_paths_)); }
+  Result<> commit() override { return {}; }
+
+  std::vector<memory::Profile> profiles;  ///< One for each process of the summary.
+
+ private:
+  const std::vector<std::string>& own_paths_;
+  std::optional<memory::Profiler> profiler_;
+};
+
+struct Operand {
+  std::string argument;
+  Path path;
+  memory::StepSelection steps;
+};
+
+Result<Operand> parse_operand(const std::string& argument, const memory::StepSelection& steps) {
+  const std::size_t at = argument.rfind('@');
+  std::error_code error;
+  if (at == std::string::npos || std::filesystem::exists(argument, error) ||
+      !std::filesystem::exists(argument.substr(0, at), error)) {
+    return Operand{argument, argument, steps};
+  }
+  const auto own_steps = memory::StepSelection::parse(argument.substr(at + 1));
+  if (!own_steps) return fail("{}: {}", argument, own_steps.error().message);
+  return Operand{argument, argument.substr(0, at), *own_steps};
+}
+
+/// Both sides must agree on whose code is whose, or one line would be two sites.
+void add_own_paths(const Path& path, std::vector<std::string>& own_paths) {
+  const auto session = trace::Directory::open(path).and_then(
+      [](const trace::Directory& directory) { return directory.read_session(); });
+  if (session) std::ranges::copy(session->own_paths, std::back_inserter(own_paths));
+}
+
+struct Side {
+  report::TraceSummary summary;
+  std::vector<memory::Profile> profiles;
+};
+
+/// A launcher or a data loader has no steps, so nothing of it lies in the selected ones.
+Result<> keep_selected(Side& side, const Operand& operand) {
+  if (operand.steps.is_all()) return {};
+  std::uint64_t most = 0;
+  for (std::size_t row = side.profiles.size(); row-- != 0;) {
+    auto& processes = side.summary.processes;
+    most = std::max(most, processes[row].steps);
+    if (processes[row].steps >= operand.steps.first()) continue;
+    processes.erase(processes.begin() + static_cast<std::ptrdiff_t>(row));
+    side.profiles.erase(side.profiles.begin() + static_cast<std::ptrdiff_t>(row));
+  }
+  if (!side.profiles.empty()) return {};
+  return fail("{} has no step {}: it has {}", operand.path.string(), operand.steps.first(),
+              count_of(most, "step"));
+}
+
+/// A comparison judges only what changed, but must not pass for a clean bill of health.
+void set_findings_aside(report::TraceSummary& trace, bool mention) {
+  std::uint64_t serious = 0;
+  for (memory::ProcessSummary& process : trace.processes) {
+    for (const Finding& finding : std::exchange(process.findings, {}))
+      serious += finding.severity != Severity::note ? 1 : 0;
+    std::erase_if(process.info.notes, [](const std::string& note) {
+      return note.starts_with("too few steps") || note.starts_with("leaks were not looked for");
+    });
+  }
+  if (serious == 0 || !mention) return;
+  trace.notes.push_back(fmt::format("it has {} of its own, which `accelscope report` shows",
+                                    count_of(serious, "finding")));
+}
+
+Result<Side> read_side(const Operand& operand, memory::Options options, const Path& output) {
+  auto input = Input::open(operand.path);
+  if (!input) return fail(input.error());
+  if (input->includes(output))
+    return fail("{} is an input, which is never overwritten", output.string());
+  options.steps = operand.steps;
+  ProfileCollector collector(options.own_paths);
+  auto summary = input->read(options, &collector);
+  if (!summary) return fail(summary.error());
+  Side side{std::move(*summary), std::move(collector.profiles)};
+  side.summary.path = operand.argument;
+  if (const auto kept = keep_selected(side, operand); !kept) return fail(kept.error());
+  return side;
+}
+
+/// Those that allocated anything.
+std::vector<memory::ProfiledProcess> processes_of(const Side& side, std::size_t first_index) {
+  std::vector<memory::ProfiledProcess> processes;
+  for (std::size_t row = 0; row < side.profiles.size(); ++row) {
+    if (side.profiles[row].pools.empty()) continue;
+    processes.push_back({first_index + row, &side.summary.processes[row], &side.profiles[row]});
+  }
+  return processes;
+}
+
+void note_limits(const memory::Comparison& comparison, const report::TraceSummary& first,
+                 report::TraceSummary& second) {
+  const auto& [sites, matched] = comparison.sites;
+  if (comparison.sites.is_slight()) {
+    second.notes.push_back(
+        fmt::format("little matched, so the traces may be unrelated: {} of its {}, and of {} in {}",
+                    format_count(matched), count_of(sites.after, "site"),
+                    format_count(sites.before), first.path));
+  }
+  if (const memory::Change& processes = comparison.processes.count; processes.size() != 0) {
+    second.notes.push_back(
+        fmt::format("it has {} with blocks, against {}; one with no counterpart counts in full",
+                    count_of(processes.after, "process"), format_count(processes.before)));
+  }
+  const auto is_recorded = [](const report::TraceSummary& trace) {
+    return !trace.processes.empty() && !trace.processes[0].info.imported;
+  };
+  if (is_recorded(first) && is_recorded(second) && first.session.host != second.session.host) {
+    second.notes.push_back(fmt::format(
+        "it was recorded with another --host than {}, so their host pools differ", first.path));
+  }
+  if (std::ranges::any_of(comparison.pools,
+                          [](const memory::PoolChange& pool) { return pool.sequence.truncated; })) {
+    second.notes.push_back(
+        fmt::format("operators were aligned for the first {} allocations of a pool; PATH@STEP "
+                    "selects later ones",
+                    format_count(memory::most_operations)));
+  }
+}
+
+}  // namespace
+
+Result<report::Report> compare_inputs(const std::string& first, const std::string& second,
+                                      memory::Options options, const Path& output) {
+  const std::array operands{parse_operand(first, options.steps),
+                            parse_operand(second, options.steps)};
+  for (const auto& operand : operands) {
+    if (!operand) return fail(operand.error());
+    add_own_paths(operand->path, options.own_paths);
+  }
+  auto before = read_side(*operands[0], options, output);
+  if (!before) return fail(before.error());
+  auto after = read_side(*operands[1], options, output);
+  if (!after) return fail(after.error());
+
+  const std::size_t offset = before->profiles.size();
+  auto comparison = std::make_shared<const memory::Comparison>(
+      memory::compare(processes_of(*before, 0), processes_of(*after, offset)));
+  note_limits(*comparison, before->summary, after->summary);
+  set_findings_aside(before->summary, false);
+  set_findings_aside(after->summary, true);
+  for (const memory::PoolChange& pool : comparison->pools) {
+    memory::ProcessSummary& process = pool.process.after
+                                          ? after->summary.processes[*pool.process.after - offset]
+                                          : before->summary.processes[*pool.process.before];
+    std::ranges::move(memory::find_regressions(pool), std::back_inserter(process.findings));
+  }
+  report::Report report{.comparison = std::move(comparison)};
+  report.traces.push_back(std::move(before->summary));
+  report.traces.push_back(std::move(after->summary));
+  return report;
+}
+
+}  // namespace accelscope::cli
