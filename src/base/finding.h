@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -101,6 +102,10 @@ struct Growth {
   std::optional<std::uint64_t> steps_left;
 };
 
+namespace memory {
+struct Account;
+}
+
 /// One cause, however often it occurred.
 struct Finding {
   FindingKind kind{};
@@ -117,6 +122,7 @@ struct Finding {
   std::vector<Related> related;
   Holder holder;
   std::optional<Growth> growth;
+  std::shared_ptr<const memory::Account> account;  ///< Of memory that ran out.
 };
 
 }  // namespace accelscope

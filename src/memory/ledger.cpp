@@ -68,6 +68,7 @@ std::vector<const Pool*> Ledger::pools() const { return {pools_.begin(), pools_.
 void Ledger::apply(std::span<const Event> events) {
   event_count_ += events.size();
   waste_.apply(events);
+  if (!events.empty()) last_time_ = events.back().time;
   // Most look-ups miss the first-level cache, and with many blocks live all others too. The busiest
   // pool is fetched ahead.
   constexpr std::ptrdiff_t lead = 12;
@@ -100,6 +101,7 @@ void Ledger::finish() {
   waste_.finish();
   releases_.settle_all();
   releases_.name_keepers();
+  shortages_.finish();
   for (Pool* each : pools_) {
     if (each->reserve) set_reserve(*each, each->reserve->bytes);
   }
@@ -126,6 +128,7 @@ void Ledger::apply_rare(const Event& event) {
       if (remapping_.erase(event.thread) == 0) break;
       [[fallthrough]];
     case EventKind::map:
+      shortages_.note_success(pool(event.pool), event);
       pool(event.pool).ledger.map(event);
       end_window(pool(event.pool), event);
       break;
@@ -178,6 +181,7 @@ void Ledger::apply_rare(const Event& event) {
     case EventKind::module_name:
     case EventKind::owner:
       searches_.add(pools_, event);
+      shortages_.note_search(event);
       break;
     case EventKind::outcome:
       releases_.conclude(event);
@@ -227,7 +231,7 @@ void Ledger::apply_to_device(Pool& owner, const Event& event) {
       }
       break;
     case EventKind::out_of_memory:
-      shortages_.add(owner, event);
+      shortages_.add(owner, event, pools_, last_);
       break;
     case EventKind::reserved:
       set_reserve(owner, event.value);
@@ -242,6 +246,7 @@ void Ledger::apply_to_device(Pool& owner, const Event& event) {
       ++owner.permission_changes;
       break;
     case EventKind::device_usage:
+      shortages_.note_usage(owner, event);
       if (owner.fullest && owner.fullest->used >= event.value) break;
       owner.fullest = {event.time, event.value, event.address, owner.ledger.now().live.bytes};
       break;

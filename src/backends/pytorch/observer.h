@@ -1,6 +1,6 @@
 #pragma once
 
-// What the optional observers of operators share.
+// What the observers of operators share.
 
 #include <array>
 #include <string_view>
@@ -9,7 +9,8 @@
 
 namespace accelscope::pytorch {
 
-/// `at::RecordFunctionCallback`, for the scope of operators alone.
+/// `at::RecordFunctionCallback`, by default for the scope of operators alone. The zeros at its end
+/// keep it right if PyTorch adds flags.
 struct Observer {
   /// An empty `std::unique_ptr`. The destructor makes it travel through memory, like the real one.
   struct Context {  // NOLINT(cppcoreguidelines-special-member-functions)
@@ -34,12 +35,17 @@ inline bool can_observe() {
   return add_observer.get() != nullptr && observed_name.get() != nullptr;
 }
 
-/// Whether it is an operator, and not a wrapper around some, and will end on this thread: it is
-/// then a local of our caller's.
-[[gnu::always_inline]] inline bool is_plain_operator(const void* function, std::string_view name) {
+/// Whether it is a local of our caller's. Any other may end on another thread, and its name with
+/// it.
+[[gnu::always_inline]] inline bool is_scoped(const void* function) {
   constexpr std::uintptr_t nearby = std::uintptr_t{32} * 1024;
-  return record::address_of(function) - record::address_of(__builtin_frame_address(0)) < nearby &&
-         name.find("::") != std::string_view::npos && !name.starts_with("autograd::");
+  return record::address_of(function) - record::address_of(__builtin_frame_address(0)) < nearby;
+}
+
+/// Whether it is an operator, and not a wrapper around some, and will end on this thread.
+[[gnu::always_inline]] inline bool is_plain_operator(const void* function, std::string_view name) {
+  return is_scoped(function) && name.find("::") != std::string_view::npos &&
+         !name.starts_with("autograd::");
 }
 
 }  // namespace accelscope::pytorch
