@@ -6,25 +6,7 @@ import sys
 
 import pytest
 
-from harness import CACHE, COMMAND, ROOT, Report, check, conda_python, run
-
-OTHER_TORCHES = [("3.10.22", "2.1.2"), ("3.12.15", "2.6.0"), ("3.14.8", "2.10.0")]
-
-
-@pytest.fixture(
-    params=[None, *(pytest.param(pair, marks=pytest.mark.full) for pair in OTHER_TORCHES)],
-    ids=lambda pair: pair[1] if pair else "pinned",
-)
-def torch_python(request):
-    if request.param is None:
-        return sys.executable
-    python, torch = request.param
-    environment = CACHE / f"torch-{torch}"
-    numpy = "numpy==1.26.4" if python < "3.13" else "numpy==2.4.6"
-    install = [ROOT / "scripts/python-env", environment, conda_python(f"python={python}")]
-    check(*install, f"torch=={torch}", numpy, timeout=3600)
-    return environment / "bin/python"
-
+from harness import COMMAND, ROOT, Report, check, run
 
 TRAINING = """
     import contextlib, json, sys, torch

@@ -3,6 +3,7 @@
 // The interpreter's frames, for a thread that has the GIL: no other thread's can change then.
 
 #include <algorithm>
+#include <optional>
 
 #include "backends/python/objects.h"
 
@@ -18,6 +19,17 @@ class Frame {
   /// The one behind a frame object.
   static Frame of(Object object) {
     return Frame(api.layout->minor == 10 ? object : word_at(object + 24));
+  }
+
+  /// That of a generator or a coroutine that is neither running nor finished.
+  static std::optional<Frame> suspended_in(Object generator) {
+    if (api.layout->minor == 10) {
+      const Object frame = word_at(generator + 16);
+      return frame == 0 ? std::nullopt : std::optional(Frame(frame));
+    }
+    const std::uintptr_t frame = generator + (api.layout->minor == 11 ? 80 : 72);
+    const bool suspended = record::load_from<std::int8_t>(frame - 5) < 0;
+    return suspended ? std::optional(Frame(frame)) : std::nullopt;
   }
 
   [[nodiscard]] Object code() const {

@@ -144,6 +144,7 @@ void HeapWalk::open_items(Object container, std::size_t size) {
 
 void HeapWalk::open_function(Object function) {
   reach(api.defaults_of(function), Step::literal(".__defaults__"));
+  reach(api.keyword_defaults_of(function), Step::literal(".__kwdefaults__"));
   const auto cells = items_of(api.closure_of(function));
   if (cells.empty()) return;
   const Owned names(api.attribute(api.code_of(function), "co_freevars"));
@@ -155,6 +156,41 @@ void HeapWalk::open_function(Object function) {
   }
   current_row_ = row;
   current_ = nodes_[row];
+}
+
+/// The slots of a frame that was cleared are stale, so only what the collector sees is followed.
+void HeapWalk::open_locals(Object owner, const Frame& frame) {
+  frame.for_each_local([&](Object name, Object value) {
+    bool live = false;
+    for_each_child(owner, [&](Object child) {
+      live = live || child == value;
+      return !live;
+    });
+    if (live) reach(value, {Step::Kind::attribute, name});
+  });
+}
+
+void HeapWalk::open_generator(Object generator) {
+  const std::optional<Frame> frame = Frame::suspended_in(generator);
+  if (!frame) return;
+  constexpr const char* locals = ".<locals>";
+  if (api.layout->minor == 10) return reach(word_at(generator + 16), Step::literal(locals));
+  const std::uint32_t row = current_row_;
+  enter(Step::literal(locals));
+  open_locals(generator, *frame);
+  current_row_ = row;
+  current_ = nodes_[row];
+}
+
+/// It has a dict with a dict of attributes for each thread.
+void HeapWalk::open_per_thread(Object object) {
+  for_each_child(object, [&](Object child) {
+    for_each_in(child, [&](Object key, Object attributes) {
+      if (!is(key, TypeFlag::string)) reach(attributes, through, is(attributes, TypeFlag::dict));
+      return true;
+    });
+    return true;
+  });
 }
 
 void HeapWalk::open_array(Object object) {
@@ -190,8 +226,10 @@ void HeapWalk::open_fields(Object object, Kind kind) {
   std::size_t count = 0;
   for_each_child(object, [&](Object child) {
     Step step{Step::Kind::field, count};
-    if (kind == Kind::cell || kind == Kind::graph_node || kind == Kind::wrapper_tensor)
+    if (kind == Kind::link || kind == Kind::graph_node || kind == Kind::wrapper_tensor)
       step = through;
+    if (kind == Kind::traceback)
+      step = type_of(child) == type_of(object) ? through : Step::literal(".<locals>");
     if (kind == Kind::cache)
       step = Step::literal(is(child, TypeFlag::dict) ? ".<cache>" : ".<cache>[*]");
     if (child != type_of(object)) reach(child, step);
@@ -211,9 +249,22 @@ bool HeapWalk::advance() {
     case Kind::text:
       hold(object);
       return true;
-    case Kind::buffer:
-      hold(word_at(object + 24), size_of(object) * 16);
-      return true;
+    case Kind::bytearray:
+    case Kind::numbers:
+      hold(word_at(object + (facts.kind == Kind::bytearray ? 32 : 24)), size_of(object) * 16);
+      break;
+    case Kind::stream:
+      reach(word_at(object + 16), through);
+      break;
+    case Kind::per_thread:
+      open_per_thread(object);
+      break;
+    case Kind::frame:
+      open_locals(object, Frame::of(object));
+      break;
+    case Kind::generator:
+      open_generator(object);
+      break;
     case Kind::sequence:
       hold(is(object, TypeFlag::list) ? word_at(object + 24) : object, size_of(object) * 16);
       open_items(object, size_of(object));

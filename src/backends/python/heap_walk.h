@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/python/frames.h"
 #include "backends/python/paths.h"
 #include "backends/python/torch_objects.h"
 
@@ -67,6 +68,9 @@ class HeapWalk {
   void open_dict(Object dict);
   void open_items(Object container, std::size_t size);
   void open_function(Object function);
+  void open_locals(Object owner, const Frame& frame);
+  void open_generator(Object generator);
+  void open_per_thread(Object object);
   void open_array(Object array);
   void open_tensor(Object tensor, const TypeFacts& facts);
   void open_fields(Object object, Kind kind);

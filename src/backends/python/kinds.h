@@ -8,17 +8,23 @@ namespace accelscope::python {
 /// How a search looks inside an object.
 enum class Kind : std::uint8_t {
   leaf,
-  text,    ///< A string or bytes, whose data follow its header.
-  buffer,  ///< A bytearray or an array.array.
+  text,  ///< A string or bytes, whose data follow its header.
+  bytearray,
+  numbers,  ///< An `array.array`.
+  stream,   ///< An `io.BytesIO`, which does not show its bytes to the collector.
   other,
   dict,
   sequence,
   set,
   type,
   function,
-  cell,
-  cache,  ///< Of functools.
-  array,  ///< NumPy's.
+  frame,
+  generator,  ///< Or a coroutine.
+  traceback,
+  link,        ///< A cell or a memoryview, which adds nothing to a path.
+  per_thread,  ///< A `threading.local`.
+  cache,       ///< Of functools.
+  array,       ///< NumPy's.
   tensor,
   wrapper_tensor,  ///< Python code decides what it does, so only what it wraps is looked at.
   storage,

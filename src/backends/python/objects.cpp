@@ -1,5 +1,7 @@
 #include "backends/python/objects.h"
 
+#include <algorithm>
+
 namespace accelscope::python {
 
 using record::load_from;
@@ -33,14 +35,14 @@ bool Api::find_in(const record::LoadedObject& python) {
   find(instance_dict, "PyObject_GenericGetDict");
   find(attribute, "PyObject_GetAttrString");
   find(call, "PyObject_CallFunctionObjArgs");
-  find(make_function, "PyCFunction_NewEx");
+  find(make_list, "PyList_New");
   find(to_address, "PyLong_AsVoidPtr");
   find(closure_of, "PyFunction_GetClosure");
   find(code_of, "PyFunction_GetCode");
   find(defaults_of, "PyFunction_GetDefaults");
-  built_in_modules = data_in(python, "PyImport_Inittab");
+  find(keyword_defaults_of, "PyFunction_GetKwDefaults");
   true_object = data_in(python, "_Py_TrueStruct");
-  return all && built_in_modules != 0 && true_object != 0;
+  return all && true_object != 0;
 }
 
 std::uintptr_t data_in(const record::LoadedObject& python, const char* name) {
@@ -96,24 +98,24 @@ Object existing_dict_of(Object object) {
   return offset > 0 ? word_at(object + offset) : 0;
 }
 
-Object all_collected_objects() {
-  struct BuiltIn {
-    const char* name;
-    std::uintptr_t (*definition)();
-  };
-  struct Method {
-    const char* name;
-    std::array<std::uintptr_t, 3> rest;
-  };
-  constexpr std::uintptr_t methods_in_definition = 64;
-  const auto* module = load_from<const BuiltIn*>(api.built_in_modules);
-  while (module->name != nullptr && !record::same_text(module->name, "gc")) ++module;
-  if (module->name == nullptr) return 0;
-  const auto* method = load_from<const Method*>(module->definition() + methods_in_definition);
-  while (method->name != nullptr && !record::same_text(method->name, "get_objects")) ++method;
-  if (method->name == nullptr) return 0;
-  const Owned function(api.make_function(method, 0, 0));
-  return function == 0 ? 0 : api.call(function, nullptr);
+CollectedObjects::CollectedObjects() {
+  // A new object is the last in the youngest generation's ring, so its successor is that ring's
+  // head. The two older heads follow, each after a threshold and a count.
+  constexpr std::uintptr_t header_bytes = 16;
+  constexpr std::uintptr_t generation_bytes = 24;
+  const auto link_at = [](std::uintptr_t at) { return word_at(at) & ~std::uintptr_t{3}; };
+  std::uintptr_t youngest = 0;
+  if (const Owned newest(api.make_list(0)); newest != 0) youngest = link_at(newest - header_bytes);
+  whole_ = youngest != 0;
+  for (std::uintptr_t generation = 0; generation < 3 && whole_; ++generation) {
+    const std::uintptr_t head = youngest + generation * generation_bytes;
+    for (std::uintptr_t at = link_at(head); at != head && whole_; at = link_at(at)) {
+      whole_ = objects_.push(at + header_bytes);
+      if (whole_) api.increase(at + header_bytes);
+    }
+  }
 }
+
+CollectedObjects::~CollectedObjects() { std::ranges::for_each(objects_, api.decrease); }
 
 }  // namespace accelscope::python

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "backends/python/layout.h"
+#include "backends/python/scratch.h"
 #include "record/loaded_object.h"
 
 namespace accelscope::python {
@@ -78,12 +79,12 @@ struct Api {
   Object (*instance_dict)(Object, void*) = nullptr;
   Object (*attribute)(Object, const char*) = nullptr;
   Object (*call)(Object, ...) = nullptr;
-  Object (*make_function)(const void*, Object, Object) = nullptr;
+  Object (*make_list)(std::intptr_t) = nullptr;
   std::uintptr_t (*to_address)(Object) = nullptr;
   Object (*closure_of)(Object) = nullptr;
   Object (*code_of)(Object) = nullptr;
   Object (*defaults_of)(Object) = nullptr;
-  std::uintptr_t built_in_modules = 0;
+  Object (*keyword_defaults_of)(Object) = nullptr;
   Object true_object = 0;
 
   /// False if anything is missing.
@@ -158,7 +159,23 @@ void for_each_child(Object object, Visit visit) {
       &visit);
 }
 
-/// What `gc.get_objects()` returns, without importing anything.
-Object all_collected_objects();
+/// A reference to each object that `gc.get_objects()` would return. That call would run the
+/// program's audit hooks, and its list would show in the program's peak.
+class CollectedObjects {
+ public:
+  CollectedObjects();
+  CollectedObjects(const CollectedObjects&) = delete;
+  CollectedObjects& operator=(const CollectedObjects&) = delete;
+  CollectedObjects(CollectedObjects&&) = delete;
+  CollectedObjects& operator=(CollectedObjects&&) = delete;
+  ~CollectedObjects();
+
+  [[nodiscard]] bool is_whole() const { return whole_; }
+  [[nodiscard]] std::span<const Object> all() const { return {objects_.begin(), objects_.size()}; }
+
+ private:
+  ScratchList<Object> objects_;
+  bool whole_ = false;
+};
 
 }  // namespace accelscope::python

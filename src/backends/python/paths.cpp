@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "backends/python/frames.h"
 #include "backends/python/unicode.h"
 #include "trace/event.h"
 
@@ -45,13 +44,14 @@ void add_field(PathText& path, Object parent, Object child) {
     if (value == child && is(name, TypeFlag::string)) found = name;
     return found == 0;
   };
-  if (name_of_type(type_of(parent)) == "frame") Frame::of(parent).for_each_local(compare);
   // Since 3.11 an instance has values, but no dict until someone asks.
   const bool inline_values =
       api.layout->minor >= 11 && has_flag(type_of(parent), TypeFlag::managed_dict);
   if (found == 0 && inline_values) for_each_in(Owned(api.instance_dict(parent, nullptr)), compare);
   if (found != 0) {
     path << "." << read_string(found, *api.layout).view();
+  } else if (name_of_type(type_of(child)) == "traceback") {
+    path << ".__traceback__";
   } else {
     path << ".<" << short_name_of_type(type_of(child)) << ">";
   }

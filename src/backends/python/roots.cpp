@@ -86,10 +86,10 @@ void add_library_modules(HeapWalk& walk) {
   });
 }
 
-void add_unnamed_roots(HeapWalk& walk, Object objects) {
+void add_unnamed_roots(HeapWalk& walk, std::span<const Object> objects) {
   // The list itself has one reference to each.
   ScratchMap<std::int64_t> unexplained;
-  for (const Object object : items_of(objects)) {
+  for (const Object object : objects) {
     std::int64_t* count = walk.has_seen(object) ? nullptr : unexplained.add(object).first;
     if (count != nullptr) *count = std::int64_t{record::load_from<std::uint32_t>(object)} - 1;
   }
@@ -100,7 +100,7 @@ void add_unnamed_roots(HeapWalk& walk, Object objects) {
       return true;
     });
   }
-  for (const Object object : items_of(objects)) {
+  for (const Object object : objects) {
     const std::int64_t* count = unexplained.find(object);
     if (count != nullptr && *count > 0)
       walk.add_root(object, {Step::Kind::unnamed, type_of(object)});

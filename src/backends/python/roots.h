@@ -16,6 +16,6 @@ void add_library_modules(HeapWalk& walk);
 
 /// Those of `objects`, the collector's list, that have more references than other objects account
 /// for.
-void add_unnamed_roots(HeapWalk& walk, Object objects);
+void add_unnamed_roots(HeapWalk& walk, std::span<const Object> objects);
 
 }  // namespace accelscope::python

@@ -2,6 +2,7 @@
 
 // Containers for a search, in pages of their own: the program's heap must not see them.
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 

@@ -105,19 +105,17 @@ class Search {
     add_library_modules(walk_);
     if (!exhaust() || is_satisfied() || walk_.is_partial()) return verdict();
 
-    // The list is large and brief, and would show in the program's peak.
-    const Object objects = record::forward(all_collected_objects);
-    if (objects == 0) api.clear_error();
-    add_unnamed_roots(walk_, objects);
-    const bool whole = objects != 0 && exhaust() && walk_garbage(objects) && !walk_.is_partial();
-    record::forward(api.decrease, objects);
+    const CollectedObjects objects;
+    if (!objects.is_whole()) return verdict();
+    add_unnamed_roots(walk_, objects.all());
+    const bool whole = exhaust() && walk_garbage(objects.all()) && !walk_.is_partial();
     return whole ? SearchEnd::whole : verdict();
   }
 
   /// Whatever is left. An instance of a class says more as the start of a path than its dict does.
-  bool walk_garbage(Object objects) {
+  bool walk_garbage(std::span<const Object> objects) {
     for (const bool instances : {true, false}) {
-      for (const Object object : items_of(objects)) {
+      for (const Object object : objects) {
         if (walk_.has_seen(object) || (instances && !has_flag(type_of(object), TypeFlag::heap)))
           continue;
         walk_.add_root(object, {Step::Kind::garbage, type_of(object)});
