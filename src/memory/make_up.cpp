@@ -24,6 +24,7 @@ Role role_by_code(const Origins::Outline& outline, const trace::Catalog& catalog
       has_any(function, {"kv_cache"})) {
     return Role::kv_cache;
   }
+  if (has_any(function, {"_init_sharded_param"})) return Role::weights;
   if (has_any(file, {"/torch/nn/parallel/", "/torch/distributed/fsdp/", "/distributed_c10d.py"})) {
     return Role::communication;
   }

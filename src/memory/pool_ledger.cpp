@@ -204,15 +204,19 @@ std::vector<Portion> PoolLedger::portions(bool at_peak) const {
     rest[site] -= bytes;
     if (bytes != 0) all.push_back({sites_[site].stack, tag, phase, bytes});
   };
-  for (const Tags::Row& row : tags_.rows())
+  // Gradients are new in each step, and a search sees only one step's.
+  std::vector<Role> roles(sites_.size());
+  for (const Tags::Row& row : tags_.rows()) {
     take(row.site, row.tag, trace::Phase::other, bytes_of(row.tally));
+    if (row.tag.role == Role::gradients) roles[row.site] = row.tag.role;
+  }
   for (std::uint32_t index = 0; index < sites_.size(); ++index) {
     const Site& site = sites_[index];
     if (at_peak && site.saved_for_peak == peak_number_) {
       take(index, {}, trace::Phase::backward, site.freed_in[0]);
       take(index, {}, trace::Phase::optimizer, site.freed_in[1]);
     }
-    take(index, {}, trace::Phase::other, rest[index]);
+    take(index, {.role = roles[index]}, trace::Phase::other, rest[index]);
   }
   return all;
 }

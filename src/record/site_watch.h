@@ -47,7 +47,7 @@ class SiteWatch {
   }
 
   /// Calls `visit(address, bytes, stack)` for a few blocks of each suspect site, and clears them
-  /// all of suspicion. Sites that are about to be suspect come too, which saves their own searches.
+  /// all of suspicion.
   template <class Visit>
   void take_suspects(Visit visit) {
     constexpr std::uint32_t samples_per_site = 8;
@@ -66,10 +66,10 @@ class SiteWatch {
     for (Site& site : sites_) {
       // One that has shrunk again was a burst of temporaries.
       const bool lasting = site.live >= site.record / 4 * 3;
-      const bool taken = site.is_suspect(1);
-      any = any || (site.is_suspect() && lasting);
+      const bool taken = site.is_suspect();
+      any = any || (taken && lasting);
       if (site.samples_due != 0 || taken) site.samples_due = taken && lasting ? samples_due : 0;
-      if (!site.is_suspect()) continue;
+      if (!taken) continue;
       site.searched = +site.record;
       site.records = 0;
     }
@@ -106,9 +106,8 @@ class SiteWatch {
     Loose<std::int64_t> record;
     Loose<std::int64_t> searched;
 
-    [[nodiscard]] bool is_suspect(std::uint32_t head_start = 0) const {
-      return records + head_start >= 4 && record >= 2048 &&
-             record >= searched * 2 / (1 + head_start);
+    [[nodiscard]] bool is_suspect() const {
+      return records >= 4 && record >= 2048 && record >= searched * 2;
     }
 
     void reset(StackId new_stack) {

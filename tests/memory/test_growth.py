@@ -37,7 +37,7 @@ def test_what_is_growth_and_what_is_not(lab):
     expected = {"steady": MIB, "rare": MIB / 10, "late": MIB, "joined": 100_000}
     assert rates == pytest.approx(expected, rel=0.02)
     assert pick(report.process, "steps", "step_source") == (60, "api")
-    assert report.result.stderr.lstrip().startswith("growth: 1.0 MiB per step for 59 steps")
+    assert report.result.stderr.lstrip().startswith("growth: 1.0 MiB per step for 58 steps")
 
 
 POOL = """
@@ -65,17 +65,18 @@ def test_a_pool_of_the_programs_own_with_its_figures_for_each_step(lab):
     expected = []
     for step in range(1, 13):
         before, swing = (step - 1) * 4096, max(step % 7 * 1000 + 1000, 4096)
-        expected.append((step, before, before + swing, before + 4096, swing))
+        expected.append((step, before, before + swing, before + 4096, swing / (before + swing)))
     keys = ("step", "min_bytes", "max_bytes", "end_bytes", "fluctuation")
     assert [pick(row, *keys) for row in pool["steps"]] == expected
-    assert (pool["steadiest_step"]["step"], pool["widest_step"]["step"]) == (2, 6)
+    assert (pool["steadiest_step"]["step"], pool["widest_step"]["step"]) == (11, 2)
 
 
 @pytest.mark.parametrize("steps", [5, 127, 128, 129, 1000, 30_000])
 def test_the_rate_is_exact_however_long_the_run(lab, steps):
     (finding,) = lab.trace(lab.compile(POOL), steps, 0)["findings"]
     assert finding["bytes"] == 4096
-    assert steps * 0.95 - 1 <= finding["count"] <= steps
+    # The first step warms up, and only a later step can show that the last one's block stayed.
+    assert steps * 0.95 - 2 <= finding["count"] <= steps
 
 
 def test_too_few_steps(lab):
@@ -137,7 +138,7 @@ def test_the_steps_left_on_a_device_come_true(lab, cuda):
         }
     """
     program = cuda.compile(lab, text, "-isystem", NVIDIA / "include")
-    env = {"FAKE_DEVICE_BYTES": str(200 * MIB)}
+    env = {"FAKE_DEVICE_BYTES": str(201 * MIB)}
     most = int(cuda.trace(lab, program, 1000, env=env).result.stdout)
     report = cuda.trace(lab, program, 30, env=env)
     (finding,) = (each for each in report["findings"] if each["kind"] == "growth")
@@ -148,13 +149,13 @@ def test_the_steps_left_on_a_device_come_true(lab, cuda):
 
 def test_mstx_ranges_are_steps(lab, ascend):
     text = """
+        #include "mstx.h"
         int main() {
           void* kept;
-          OK(aclInit(0));
           OK(aclrtSetDevice(0));
           for (int step = 0; step < 10; ++step) {
             uint64_t range = mstxRangeStartA("step start", 0);
-            OK(aclrtMalloc(&kept, 2 << 20, ACL_MEM_MALLOC_HUGE_FIRST)); // @kept
+            OK(aclrtMalloc(&kept, 2 << 20, NORMAL_ONLY)); // @kept
             mstxRangeEnd(range);
           }
         }

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 MODEL = """\
-import json, os, sys, torch
+import os, torch
 from torch import nn
 
 class Net(nn.Module):
@@ -31,7 +31,7 @@ def train(model, batch=4, **options):
         optimizer.zero_grad()
         model(torch.randint(500, (batch,))).square().mean().backward() # @backward
         optimizer.step()
-    print(json.dumps([os.getpid(), len(optimizer.state)]), flush=True)
+    os.write(1, f"[{os.getpid()}, {len(optimizer.state)}]\\n".encode())
     return optimizer
 
 torch.set_num_threads(1)

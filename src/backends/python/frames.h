@@ -38,6 +38,9 @@ class Frame {
   [[nodiscard]] Object file() const { return word_at(code() + api.layout->code_file); }
   [[nodiscard]] Object function_name() const { return word_at(code() + api.layout->code_name); }
   [[nodiscard]] Object globals() const { return word_at(address_ + api.layout->frame_globals); }
+  [[nodiscard]] Object first_local() const {
+    return word_at(address_ + api.layout->frame_locals) & ~Object{7};
+  }
 
   /// Calls `visit(name, value)`. Reading `f_locals` would keep a local alive after its `del`.
   template <class Visit>

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/python/frames.h"
 #include "backends/python/objects.h"
 #include "backends/python/searcher.h"
 #include "backends/python/survey.h"
@@ -255,5 +256,23 @@ void on_exit(const record::ExitContext& /*context*/) {
 
 constinit const record::Backend backend{
     .on_object = on_object, .on_dlopen = on_dlopen, .on_exit = on_exit};
+
+std::uintptr_t stepping_optimizer() {
+  if (api.layout == nullptr || runtime.thread_state == nullptr || runtime.is_finalizing() != 0)
+    return 0;
+  const std::uintptr_t thread = runtime.thread_state();
+  if (thread == 0) return 0;
+  // These are this thread's own frames, so they need no GIL.
+  Object optimizer = 0;
+  int frames_left = 6;
+  Frame::for_each_of(thread, [&](const Frame& frame) {
+    if (!ascii_of(frame.function_name()).ends_with("wrapper")) return --frames_left != 0;
+    const Object arguments = frame.first_local();
+    if (is(arguments, TypeFlag::tuple) && size_of(arguments) != 0)
+      optimizer = items_of(arguments).front();
+    return false;
+  });
+  return optimizer;
+}
 
 }  // namespace accelscope::python

@@ -17,8 +17,6 @@ using trace::SearchReason;
 /// Fewer of a container's objects than this are strays, not what fills an arena.
 constexpr std::uint32_t least_lead = 256;
 
-std::uint64_t now() { return trace::nanoseconds_of(CLOCK_MONOTONIC); }
-
 /// A few blocks of each site that may be growing.
 class Suspects {
  public:
@@ -130,7 +128,7 @@ class Search {
     constexpr std::uint64_t grace = 20'000'000;
     while (walk_.advance()) {
       if (++steps_ % 256 != 0) continue;
-      const std::uint64_t time = now();
+      const std::uint64_t time = search_clock();
       if (time >= deadline_) return false;
       // The suspects were a sample, and the rest of their sites' blocks are near.
       if (steps_ % 8192 == 0 && !order_.with_survey && is_satisfied())
@@ -168,13 +166,15 @@ class Search {
   Suspects& suspects_;
   HeapWalk walk_;
   ScratchMap<Written> written_;
-  std::uint64_t start_ = now();
+  std::uint64_t start_ = search_clock();
   std::uint64_t deadline_ = start_ + order_.nanoseconds;
   std::uint64_t steps_ = 0;
   std::size_t noted_ = 0;
 };
 
 }  // namespace
+
+std::uint64_t search_clock() { return trace::nanoseconds_of(CLOCK_THREAD_CPUTIME_ID); }
 
 void search_heap(const SearchOrder& order) {
   Suspects suspects;

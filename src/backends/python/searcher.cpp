@@ -59,7 +59,8 @@ void ring_bell() {
 }
 
 /// Searches that nobody asked for may take 1.5 s and 1% of the run between them. After that each is
-/// brief, and followed by a rest.
+/// brief. One fruitless search can use all of that up, so the brief ones have a little in reserve
+/// before each is followed by a rest.
 void search(bool requested) {
   State& own = *state();
   if (own.searching.exchange(true)) return;
@@ -79,11 +80,14 @@ void search(bool requested) {
       .with_survey = requested || failed || (wanted & bit(SearchReason::survey)) != 0,
       .nanoseconds = urgent ? most : std::min(most, std::max(left, 30 * millisecond))};
   if (requested) order.reason = SearchReason::request;
+  const std::uint64_t clock_before = search_clock();
   if (record::is_recording()) search_heap(order);
 
-  const std::uint64_t took = now() - start;
+  constexpr std::uint64_t reserve = 400 * millisecond;
+  const std::uint64_t took = search_clock() - clock_before;
   if (!urgent) own.spent += took;
-  if (!urgent && took >= left) own.resting_until = now() + 100 * std::min(took, 100 * millisecond);
+  if (!urgent && own.spent >= allowance + reserve)
+    own.resting_until = now() + 100 * std::min(took, 100 * millisecond);
   own.searching = false;
 }
 

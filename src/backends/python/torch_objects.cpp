@@ -8,6 +8,12 @@ bool call_method(Object object, const char* name) {
   return method != 0 && Owned(api.call(method, nullptr)) != 0;
 }
 
+/// 0 if the method raises, as it does for a sparse tensor.
+std::uintptr_t number_from(Object method, Object object) {
+  const Owned number(method == 0 ? 0 : api.call(method, object, nullptr));
+  return number != 0 && name_of_type(type_of(number)) == "int" ? api.to_address(number) : 0;
+}
+
 }  // namespace
 
 PlainTensors::PlainTensors() {
@@ -34,6 +40,8 @@ void TensorGetters::learn(const TypeFacts& facts) {
   if (data_ptr_ != 0) return;
   const Object dict = dict_of_type(facts.native_base);
   data_ptr_ = value_in(dict, "data_ptr");
+  storage_offset_ = value_in(dict, "storage_offset");
+  element_size_ = value_in(dict, "element_size");
   grad_ = value_in(dict, "grad");
   grad_fn_ = value_in(dict, "grad_fn");
   base_ = value_in(dict, "_base");
@@ -45,9 +53,12 @@ std::uintptr_t TensorGetters::address_of(Object object, const TypeFacts& facts) 
   if (facts.kind == Kind::tensor) learn(facts);
   Object method = facts.kind == Kind::tensor ? data_ptr_ : 0;
   if (facts.kind == Kind::storage) method = value_in(dict_of_type(facts.native_base), "data_ptr");
-  // A sparse tensor raises, and one on the meta device gives 0.
-  const Owned number(method == 0 ? 0 : api.call(method, object, nullptr));
-  return number == 0 ? 0 : api.to_address(number);
+  return number_from(method, object);
+}
+
+std::uintptr_t TensorGetters::offset_of(Object tensor, const TypeFacts& facts) {
+  learn(facts);
+  return number_from(storage_offset_, tensor) * number_from(element_size_, tensor);
 }
 
 Object TensorGetters::gradient_of(Object tensor, const TypeFacts& facts) {

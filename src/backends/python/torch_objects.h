@@ -29,6 +29,9 @@ class TensorGetters {
   /// An address in a tensor's or a storage's memory, or 0.
   std::uintptr_t address_of(Object object, const TypeFacts& facts);
 
+  /// How many bytes into its storage a tensor starts.
+  std::uintptr_t offset_of(Object tensor, const TypeFacts& facts);
+
   // Each gives a new reference, or 0.
   Object gradient_of(Object tensor, const TypeFacts& facts);
   Object node_of(Object tensor, const TypeFacts& facts);
@@ -38,6 +41,8 @@ class TensorGetters {
   void learn(const TypeFacts& facts);
 
   Object data_ptr_ = 0;
+  Object storage_offset_ = 0;
+  Object element_size_ = 0;
   Object grad_ = 0;
   Object grad_fn_ = 0;
   Object base_ = 0;

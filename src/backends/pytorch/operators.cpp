@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "backends/python/python.h"
 #include "backends/pytorch/forward_lines.h"
 
 namespace accelscope::pytorch {
@@ -147,11 +148,15 @@ void on_scope_end(const void* function, void* /*context*/) {
   operators.optimizer_step = nullptr;
   Recording recording;
   if (!recording) return;
+  // One line may step several optimizers in turn, which together take one step.
+  const FrameId optimizer = Recording::definitions().context_frame(trace::FrameKind::optimizer, "",
+                                                                   python::stepping_optimizer());
   recording.write({.value = static_cast<std::uint64_t>(trace::StepSource::optimizer),
-                   .stack = recording.stack({.site = record::caller()}),
+                   .stack = recording.stack({.site = record::caller(), .top = optimizer}),
                    .kind = trace::EventKind::step});
-  // The first step has made the optimizer's state.
-  if (surveys < 1 && surveys++ < 1) Recording::want_search(trace::SearchReason::survey);
+  // The first step has made the optimizer's state, and by the fourth DDP has rebuilt its buckets.
+  const std::uint32_t step = surveys < 4 ? ++surveys : 0;
+  if (step == 1 || step == 4) Recording::want_search(trace::SearchReason::survey);
 }
 
 FrameId operator_frame() {
