@@ -38,7 +38,10 @@ LEAKS = {
     "reference_cycle": ("self.features = np.ones(100_000)", "<cyclic garbage Request>.features"),
     "small_objects": ('seen[number] = (number, f"user-{number}")', "__main__.seen[*]"),
     "small_view": ("hidden = torch.randn(512, 512)", "__main__.first_tokens[*]"),
-    "summed_loss": ("total += model(torch.randn(256, 64)).square().mean()", "__main__.total" + GRAPH),
+    "summed_loss": (
+        "total += model(torch.randn(256, 64)).square().mean()",
+        "__main__.total" + GRAPH,
+    ),
 }
 
 

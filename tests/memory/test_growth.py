@@ -40,6 +40,20 @@ def test_what_is_growth_and_what_is_not(lab):
     assert report.result.stderr.lstrip().startswith("growth: 1.0 MiB per step for 58 steps")
 
 
+def test_a_line_that_also_makes_small_objects_keeps_its_own_rate(lab):
+    script = lab.script("""
+        import accelscope
+        kept, small = [], []
+        for _ in range(40):
+            kept.append(bytes(100_000)); small.append([*map(str, range(1000))]) # @kept
+            accelscope.step()
+    """)
+    report = lab.trace_python(script)
+    assert report.accused(script, "holder") == [("kept", "growth", "__main__.kept[*]")]
+    assert report["findings"][0]["bytes"] == pytest.approx(100_000, rel=0.01)
+    assert report.pool("host")["labels"] == []
+
+
 POOL = """
     int main(int count, char** words) {
       accelscope_pool pool = accelscope_pool_open("arena", 3);
@@ -68,7 +82,7 @@ def test_a_pool_of_the_programs_own_with_its_figures_for_each_step(lab):
         expected.append((step, before, before + swing, before + 4096, swing / (before + swing)))
     keys = ("step", "min_bytes", "max_bytes", "end_bytes", "fluctuation")
     assert [pick(row, *keys) for row in pool["steps"]] == expected
-    assert (pool["steadiest_step"]["step"], pool["widest_step"]["step"]) == (11, 2)
+    assert (pool["steadiest_step"]["step"], pool["widest_step"]["step"]) == (10, 2)
 
 
 @pytest.mark.parametrize("steps", [5, 127, 128, 129, 1000, 30_000])

@@ -285,6 +285,52 @@ def test_the_search_runs_none_of_the_programs_code(lab, python):
     assert holders(report, script, "holder_state")["lost"] == "unreferenced"
 
 
+def test_a_whole_search_survives_objects_and_frames_in_every_state(lab, python):
+    script = lab.script("""
+        import accelscope, asyncio, contextlib, ctypes, decimal, io, sqlite3, sys, threading, unittest
+        def generator(argument):
+            cell = [argument]
+            yield lambda: cell
+        async def stream():
+            yield [1]
+        def fail(argument):
+            raise ValueError(lambda: argument)
+        states = [generator([]) for _ in range(4)]
+        next(states[1]), list(states[2]), states[3].close()
+        states += [stream(), generator([]).gi_frame, io.BytesIO(), io.BytesIO.__new__(io.BytesIO)]
+        states += [bytearray(), memoryview(b"x"), threading.local(), sqlite3.connect(":memory:")]
+        states[-3].release(), states[6].close()
+        for clear in (False, True):
+            try:
+                fail([])
+            except ValueError as error:
+                states.append(error)
+                if clear:
+                    error.__traceback__.tb_next.tb_frame.clear()
+        malloc = ctypes.CDLL(None).malloc
+        class Leak:
+            def __init__(self):
+                [malloc(100_000) for _ in "x"] # @lost
+        def running():
+            states.append(sys._getframe())
+            class Body:
+                Leak()
+            yield
+        async def main():
+            sleeper = asyncio.create_task(asyncio.to_thread(done.wait))
+            for _ in range(40):
+                states.append(running())
+                next(states[-1])
+                await asyncio.sleep(0)
+                accelscope.step()
+            done.set()
+            await sleeper
+        done = threading.Event()
+        asyncio.run(main())
+    """)
+    assert holders(lab.trace(python, script), script, "holder_state") == {"lost": "unreferenced"}
+
+
 def test_a_fork_sees_no_thread_of_ours_and_both_sides_are_searched(lab, python):
     script = lab.script("""
         import os, warnings
@@ -409,7 +455,11 @@ def test_tensors_are_found_through_views_and_graphs_without_running_hooks(lab, t
     script = lab.script(textwrap.dedent(TENSORS))
     report = lab.trace(torch_python, script)
     assert "Warning" not in report.result.stderr.replace("UserWarning: Lazy modules", "")
-    found = {mark: path for mark, _, pool, path in report.accused(script, "pool", "holder") if pool != "host"}
+    found = {
+        mark: path
+        for mark, _, pool, path in report.accused(script, "pool", "holder")
+        if pool != "host"
+    }
     assert found == {
         "view": "__main__.views[*]",
         "storage": "__main__.storages[*]",

@@ -144,7 +144,9 @@ def trace_ranks(lab, wrapping):
 
 @pytest.mark.parametrize("views", [False, pytest.param(True, marks=pytest.mark.full)])
 def test_ddp(lab, views):
-    wrapping = f"model = nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view={views})"
+    wrapping = (
+        f"model = nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view={views})"
+    )
     report = trace_ranks(lab, wrapping)
     assert_sizes(report, 2, whens=["live"])
     for pool in report.pools("torch.cpu"):

@@ -80,9 +80,14 @@ void write_block(trace::EventKind kind, std::uintptr_t address, std::size_t byte
                  const record::CallSite& site) {
   record::Recording recording;
   if (!recording) return;
+  // A line that makes large blocks may also need a new arena for small objects. An empty label
+  // keeps those two apart as sites, and shows nowhere.
+  const bool is_arena = kind == trace::EventKind::map && bytes == trace::arena_bytes;
+  const FrameId top =
+      is_arena ? record::Recording::definitions().label_frame("", "", "") : FrameId::none;
   // The caller tells the interpreter's own blocks from those it allocates on request.
-  const StackId stack =
-      recording.stack({.site = site, .with_caller = record::settings().host == HostMode::all});
+  const StackId stack = recording.stack(
+      {.site = site, .top = top, .with_caller = record::settings().host == HostMode::all});
   recording.write(
       {.address = address, .value = bytes, .stack = stack, .pool = state.pool, .kind = kind});
 }

@@ -75,12 +75,22 @@ class Frame {
           record::load_from<std::uint8_t>(at + layout.frame_owner) >= first_shim_owner;
       const Frame frame(at);
       if (!is_shim && frame.code() != 0 && name_of_type(type_of(frame.code())) == "code" &&
-          !visit(frame))
+          frame.has_started() && !visit(frame))
         return;
     }
   }
 
  private:
+  /// The frame that 3.13 slips under an `__init__` never starts, and most of it is not filled in.
+  [[nodiscard]] bool has_started() const {
+    const Layout& layout = *api.layout;
+    if (layout.code_first_traceable == Layout::absent) return true;
+    const std::uintptr_t first =
+        record::load_from<std::uint32_t>(code() + layout.code_first_traceable);
+    return word_at(address_ + layout.frame_instruction) >=
+           code() + layout.code_instructions + 2 * first;
+  }
+
   std::uintptr_t address_;
 };
 

@@ -5,11 +5,17 @@
 namespace accelscope::python {
 namespace {
 
-/// Calls `visit(name, dict)`. `sys.modules` may have objects of any kind.
+/// `sys.modules` may have objects of any kind.
+bool is_module(Object object) {
+  return std::ranges::any_of(resolution_order_of(type_of(object)),
+                             [](Object type) { return name_of_type(type) == "module"; });
+}
+
+/// Calls `visit(name, dict)`.
 template <class Visit>
 void for_each_module(Visit visit) {
   for_each_in(api.modules(), [&](Object name, Object module) {
-    const Object dict = existing_dict_of(module);
+    const Object dict = is_module(module) ? existing_dict_of(module) : 0;
     if (is(name, TypeFlag::string) && is(dict, TypeFlag::dict)) visit(name, dict);
     return true;
   });
@@ -57,6 +63,7 @@ void add_traceback(HeapWalk& walk, Object traceback) {
 void add_users_roots(HeapWalk& walk) {
   walk.fence_off(api.modules());
   for_each_in(api.modules(), [&](Object /*name*/, Object module) {
+    if (!is_module(module)) return true;
     walk.fence_off(module);
     if (const Object dict = existing_dict_of(module)) walk.fence_off(dict);
     return true;
@@ -83,6 +90,10 @@ void add_library_frames(HeapWalk& walk) { add_frames(walk, true); }
 void add_library_modules(HeapWalk& walk) {
   for_each_module([&](Object name, Object dict) {
     if (!is_users_module(name, dict)) walk.add_globals(name, dict);
+  });
+  for_each_in(api.modules(), [&](Object name, Object entry) {
+    if (is(name, TypeFlag::string)) walk.add_root(entry, {Step::Kind::module, name});
+    return true;
   });
 }
 
