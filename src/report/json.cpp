@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "memory/account.h"
+#include "report/json_diff.h"
 
 namespace accelscope::report {
 namespace {
@@ -290,6 +291,7 @@ Json finding_json(const Finding* finding) {
   object["related"] = list(finding->related, [](const Related& related) {
     return with_origin({{"role", related.role}}, related.origin);
   });
+  if (!finding->kernel.empty()) object["kernel"] = text(finding->kernel);
   object["account"] = shortage_json(*finding);
   object["growth"] = or_null(finding->growth, growth_json);
   return with_holder(std::move(object), finding->holder);
@@ -322,6 +324,7 @@ std::string to_json(const Report& report) {
   root["pools"] = std::move(pools);
   root["findings"] = list(report.findings(), finding_json);
   root["serving"] = nullptr;
+  root["diff"] = diff_json(report, frame_json);
   return root.dump(1) + '\n';
 }
 

@@ -3,6 +3,7 @@
 // The interpreter's frames, for a thread that has the GIL: no other thread's can change then.
 
 #include <algorithm>
+#include <optional>
 
 #include "backends/python/objects.h"
 
@@ -20,12 +21,26 @@ class Frame {
     return Frame(api.layout->minor == 10 ? object : word_at(object + 24));
   }
 
+  /// That of a generator or a coroutine that is neither running nor finished.
+  static std::optional<Frame> suspended_in(Object generator) {
+    if (api.layout->minor == 10) {
+      const Object frame = word_at(generator + 16);
+      return frame == 0 ? std::nullopt : std::optional(Frame(frame));
+    }
+    const std::uintptr_t frame = generator + (api.layout->minor == 11 ? 80 : 72);
+    const bool suspended = record::load_from<std::int8_t>(frame - 5) < 0;
+    return suspended ? std::optional(Frame(frame)) : std::nullopt;
+  }
+
   [[nodiscard]] Object code() const {
     return word_at(address_ + api.layout->frame_code) & ~Object{7};
   }
   [[nodiscard]] Object file() const { return word_at(code() + api.layout->code_file); }
   [[nodiscard]] Object function_name() const { return word_at(code() + api.layout->code_name); }
   [[nodiscard]] Object globals() const { return word_at(address_ + api.layout->frame_globals); }
+  [[nodiscard]] Object first_local() const {
+    return word_at(address_ + api.layout->frame_locals) & ~Object{7};
+  }
 
   /// Calls `visit(name, value)`. Reading `f_locals` would keep a local alive after its `del`.
   template <class Visit>
@@ -60,12 +75,22 @@ class Frame {
           record::load_from<std::uint8_t>(at + layout.frame_owner) >= first_shim_owner;
       const Frame frame(at);
       if (!is_shim && frame.code() != 0 && name_of_type(type_of(frame.code())) == "code" &&
-          !visit(frame))
+          frame.has_started() && !visit(frame))
         return;
     }
   }
 
  private:
+  /// The frame that 3.13 slips under an `__init__` never starts, and most of it is not filled in.
+  [[nodiscard]] bool has_started() const {
+    const Layout& layout = *api.layout;
+    if (layout.code_first_traceable == Layout::absent) return true;
+    const std::uintptr_t first =
+        record::load_from<std::uint32_t>(code() + layout.code_first_traceable);
+    return word_at(address_ + layout.frame_instruction) >=
+           code() + layout.code_instructions + 2 * first;
+  }
+
   std::uintptr_t address_;
 };
 

@@ -5,11 +5,17 @@
 namespace accelscope::python {
 namespace {
 
-/// Calls `visit(name, dict)`. `sys.modules` may have objects of any kind.
+/// `sys.modules` may have objects of any kind.
+bool is_module(Object object) {
+  return std::ranges::any_of(resolution_order_of(type_of(object)),
+                             [](Object type) { return name_of_type(type) == "module"; });
+}
+
+/// Calls `visit(name, dict)`.
 template <class Visit>
 void for_each_module(Visit visit) {
   for_each_in(api.modules(), [&](Object name, Object module) {
-    const Object dict = existing_dict_of(module);
+    const Object dict = is_module(module) ? existing_dict_of(module) : 0;
     if (is(name, TypeFlag::string) && is(dict, TypeFlag::dict)) visit(name, dict);
     return true;
   });
@@ -57,6 +63,7 @@ void add_traceback(HeapWalk& walk, Object traceback) {
 void add_users_roots(HeapWalk& walk) {
   walk.fence_off(api.modules());
   for_each_in(api.modules(), [&](Object /*name*/, Object module) {
+    if (!is_module(module)) return true;
     walk.fence_off(module);
     if (const Object dict = existing_dict_of(module)) walk.fence_off(dict);
     return true;
@@ -84,12 +91,16 @@ void add_library_modules(HeapWalk& walk) {
   for_each_module([&](Object name, Object dict) {
     if (!is_users_module(name, dict)) walk.add_globals(name, dict);
   });
+  for_each_in(api.modules(), [&](Object name, Object entry) {
+    if (is(name, TypeFlag::string)) walk.add_root(entry, {Step::Kind::module, name});
+    return true;
+  });
 }
 
-void add_unnamed_roots(HeapWalk& walk, Object objects) {
+void add_unnamed_roots(HeapWalk& walk, std::span<const Object> objects) {
   // The list itself has one reference to each.
   ScratchMap<std::int64_t> unexplained;
-  for (const Object object : items_of(objects)) {
+  for (const Object object : objects) {
     std::int64_t* count = walk.has_seen(object) ? nullptr : unexplained.add(object).first;
     if (count != nullptr) *count = std::int64_t{record::load_from<std::uint32_t>(object)} - 1;
   }
@@ -100,7 +111,7 @@ void add_unnamed_roots(HeapWalk& walk, Object objects) {
       return true;
     });
   }
-  for (const Object object : items_of(objects)) {
+  for (const Object object : objects) {
     const std::int64_t* count = unexplained.find(object);
     if (count != nullptr && *count > 0)
       walk.add_root(object, {Step::Kind::unnamed, type_of(object)});
