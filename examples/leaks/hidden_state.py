@@ -1,4 +1,4 @@
-"""A recurrent state is carried over without `detach`, and with it the graph of all earlier steps."""
+"""A recurrent state is carried over without `detach`, and so is the graph of all earlier steps."""
 
 import torch
 from torch import nn

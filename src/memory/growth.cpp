@@ -161,13 +161,17 @@ std::optional<Pile> judge(const Group& group, const Pool& pool, const Series& se
   };
   const std::uint64_t pieces =
       by_blocks ? blocks[climb->last] - blocks[climb->first - 1] : climb->rises;
-  const Pile pile{
-      stacks.front(),
-      group.arenas,
-      bytes[climb->last] - bytes[climb->first - 1],
-      std::max<std::uint64_t>(by_steps ? stretched(&Series::Sample::position) : pieces, 1),
-      stretched(&Series::Sample::time),
-      pool.holders.of_most(stacks, by_blocks ? 2 : 1, origins.catalog())};
+  // A floor shows what the sample before it left, and a new loop's first sample has two steps.
+  const std::uint64_t steps =
+      by_steps ? std::max(stretched(&Series::Sample::position),
+                          samples[climb->last - 1].position - samples[climb->first - 2].position)
+               : pieces;
+  const Pile pile{stacks.front(),
+                  group.arenas,
+                  bytes[climb->last] - bytes[climb->first - 1],
+                  std::max<std::uint64_t>(steps, 1),
+                  stretched(&Series::Sample::time),
+                  pool.holders.of_most(stacks, by_blocks ? 2 : 1, origins.catalog())};
   // A list of losses grows by a scalar, which a device rounds up to this.
   constexpr std::uint64_t scalar_bytes = 512;
   const std::uint64_t least =

@@ -79,3 +79,10 @@ def test_a_healthy_program_has_no_finding(lab, path):
     assert max(pool["allocations"] for pool in report["pools"]) > 200
     if path.stem == "trainer_fine_tuning":
         assert max(process["steps"] for process in report["processes"]) == 12
+    if path.stem == "generation":
+        (pool,) = report.pools("torch.cpu")
+        roles = {each["name"]: each["bytes"] for each in pool["live_make_up"]["roles"]}
+        assert "KV cache" not in roles
+        roles = {each["name"]: each["bytes"] for each in pool["peak_make_up"]["roles"]}
+        # Keys and values of 768 floats in 6 layers, for a prompt of 4 and all but the last token.
+        assert roles["KV cache"] == 2 * 768 * 4 * 6 * (4 + 31)

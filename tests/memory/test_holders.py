@@ -1,15 +1,13 @@
 """The search of the Python heap: what it finds, when it runs, and that the program cannot tell."""
 
 import json
-import textwrap
-
-import pytest
 
 from harness import Report, accelscope, pick
 
 # Each line of KEEPERS keeps one block a step. `bytes(SIZE)` is large enough to be recorded.
 KEEPERS = """
-    import accelscope, array, collections, dataclasses, functools, helper, io, queue, threading, types
+    import array, collections, dataclasses, functools, io, queue, threading, types
+    import accelscope, helper
     SIZE = 100_000
 
     class Plain:
@@ -287,7 +285,7 @@ def test_the_search_runs_none_of_the_programs_code(lab, python):
 
 def test_a_whole_search_survives_objects_and_frames_in_every_state(lab, python):
     script = lab.script("""
-        import accelscope, asyncio, contextlib, ctypes, decimal, io, sqlite3, sys, threading, unittest
+        import accelscope, asyncio, contextlib, ctypes, decimal, io, sqlite3, sys, threading
         def generator(argument):
             cell = [argument]
             yield lambda: cell
@@ -377,8 +375,7 @@ def test_numpy_views_and_arrays_of_objects(lab):
 
 
 TENSORS = """
-    import accelscope, torch, warnings, weakref
-    from torch.utils._python_dispatch import TorchDispatchMode
+    import accelscope, torch, weakref
     from torch.utils.checkpoint import checkpoint
     calls = []
 
@@ -413,8 +410,10 @@ TENSORS = """
     N = 10_000
     weight = torch.ones(1, requires_grad=True)
     changed = weight.exp().add_(1)
+    base = weight * 1
     with torch.no_grad():
-        stale = (weight * 1).detach().requires_grad_()[:1]
+        stale = base[:1]
+    base.add_(1)
     awkward = [torch.eye(3).to_sparse(), torch.empty(9, device="meta"), torch.empty(0), weight * 2,
                checkpoint(recomputed, weight, use_reentrant=False), torch.nn.LazyLinear(3)]
     views, storages, arrays, leaves, graphs, packed, custom, noted, watched = ([] for _ in range(9))
@@ -448,11 +447,12 @@ TENSORS = """
     kept.clear()
     assert calls == ["checkpoint"], calls
     assert torch._C._is_torch_function_enabled()
+    print(hasattr(torch._C._autograd.SavedTensor, "data"))
 """
 
 
 def test_tensors_are_found_through_views_and_graphs_without_running_hooks(lab, torch_python):
-    script = lab.script(textwrap.dedent(TENSORS))
+    script = lab.script(TENSORS)
     report = lab.trace(torch_python, script)
     assert "Warning" not in report.result.stderr.replace("UserWarning: Lazy modules", "")
     found = {
@@ -460,7 +460,7 @@ def test_tensors_are_found_through_views_and_graphs_without_running_hooks(lab, t
         for mark, _, pool, path in report.accused(script, "pool", "holder")
         if pool != "host"
     }
-    assert found == {
+    expected = {
         "view": "__main__.views[*]",
         "storage": "__main__.storages[*]",
         "array": "__main__.arrays[*]",
@@ -472,3 +472,9 @@ def test_tensors_are_found_through_views_and_graphs_without_running_hooks(lab, t
         "subclass": "__main__.watched[*]",
         "module": "__main__.module.0.seen[*]",
     }
+    # Old releases offer no way to read a saved tensor without running its hooks.
+    if report.result.stdout == "False\n":
+        for mark in ("graph", "packed", "custom"):
+            del expected[mark]
+            assert found.pop(mark, "<unnamed").startswith("<unnamed")
+    assert found == expected

@@ -122,6 +122,21 @@ def test_torch_compile(lab, backend):
     assert "Net.blocks.1.0" in slices(report.pool("torch.cpu"), "modules")
 
 
+def test_a_storage_of_several_modules_belongs_to_the_one_above_them(lab):
+    text = """
+        model = Net()
+        size = sum(each.numel() for each in model.blocks[1].parameters())
+        nn.utils.vector_to_parameters(torch.ones(size), model.blocks[1].parameters())
+        with torch.no_grad():
+            for _ in range(2):
+                model(torch.randint(500, (4,)))
+    """
+    pool = lab.trace_python(model_script(lab, text)).pool("torch.cpu")
+    modules = slices(pool, "modules", "live")
+    assert (modules["Net.blocks.1"], modules["Net.embed"]) == (BLOCK, 128_000)
+    assert slices(pool, when="live") == {"weights": WEIGHTS, "buffers": 256}
+
+
 RANKS = """
     import torch.distributed as dist
     rank = int(os.fork() == 0)

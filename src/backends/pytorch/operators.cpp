@@ -33,7 +33,10 @@ struct Callback {
 
 /// Where `at::RecordFunction` has the number of the autograd node that it runs. A wrong guess would
 /// find no forward line, since it must also match a number that was noted.
-constexpr std::uintptr_t node_number_offset = 200;
+constinit std::atomic<std::uintptr_t> node_number_offset{200};
+
+/// The wheels before 2.7 have libstdc++'s old `std::string`, which is 24 bytes smaller.
+constinit record::Next<void()> takes_an_old_string("_ZN3c105ErrorC1ENS_14SourceLocationESs");
 
 constinit record::Next<std::uint64_t(Callback)> add_global_callback(
     "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
@@ -177,6 +180,7 @@ void listen(Scope scope, Callback callback) {
 
 bool follow_operators() {
   if (add_global_callback.get() == nullptr || name_of.get() == nullptr) return false;
+  if (takes_an_old_string.get() != nullptr) node_number_offset = 176;
   listen(Scope::function, {on_start, on_end});
   listen(Scope::backward_function, {on_node_start, on_end});
   listen(Scope::user, {on_scope_start, on_scope_end});
