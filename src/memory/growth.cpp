@@ -60,9 +60,10 @@ std::vector<Group> group_sites(const Pool& pool, const Series& series, bool by_s
   return groups;
 }
 
-/// The least that the group held in each sample. Sites that never changed are left out.
+/// The least that the group held in each sample, or without its dips what it held at the start.
+/// Sites that never changed are left out.
 std::vector<std::uint64_t> floors_of(const Group& group, std::size_t count,
-                                     std::uint64_t Usage::* field) {
+                                     std::uint64_t Usage::* field, bool with_dips = true) {
   std::map<std::uint32_t, std::uint64_t> starts;
   std::vector<std::uint64_t> dips(count);
   std::vector<std::uint64_t> gains(count);  // Losses wrap around, and cancel in the sum.
@@ -75,7 +76,7 @@ std::vector<std::uint64_t> floors_of(const Group& group, std::size_t count,
   for (const auto& [site, start] : starts) held += start;
   std::vector<std::uint64_t> floors(count);
   for (std::size_t index = 0; index < count; ++index) {
-    floors[index] = held - dips[index];
+    floors[index] = held - (with_dips ? dips[index] : 0);
     held += gains[index];
   }
   return floors;
@@ -146,10 +147,15 @@ std::optional<Pile> judge(const Group& group, const Pool& pool, const Series& se
   const auto& samples = series.samples();
   if (group.changes.size() < 3) return std::nullopt;
   const auto blocks = floors_of(group, samples.size(), &Usage::blocks);
-  const auto bytes = floors_of(group, samples.size(), &Usage::bytes);
+  auto bytes = floors_of(group, samples.size(), &Usage::bytes);
   auto climb = find_climb(blocks, by_steps);
   const bool by_blocks = climb.has_value();
   if (!by_blocks) climb = find_climb(bytes, by_steps);
+  if (!climb && pool.info.name == "host") {
+    // A realloc is a free and then an allocation, so a buffer dips to nothing each time it grows.
+    bytes = floors_of(group, samples.size(), &Usage::bytes, false);
+    climb = find_climb(bytes, by_steps);
+  }
   if (!climb || bytes[climb->last] <= bytes[climb->first - 1]) return std::nullopt;
   const std::vector<StackId> stacks = gaining_stacks(group, climb->last, pool);
   if (stacks.empty() || !(by_blocks || concatenates(stacks.front(), origins))) return std::nullopt;

@@ -52,7 +52,10 @@ void Searches::add(std::span<Pool* const> pools, const trace::Event& event) {
       if (event.value < role_names.size()) tag({.role = static_cast<Role>(event.value)});
       break;
     case EventKind::in_module:
-      tag({.module = text});
+      // What starts further in is one tensor of many, as in a checkpoint that is mapped whole.
+      visit_innermost(pools, event.address, [&](Pool& pool, const PlacedBlock& block) {
+        if (block.address == event.address) pool.ledger.add_tag(block.address, {.module = text});
+      });
       break;
     case EventKind::owner:
       tag({.owner = text});

@@ -81,8 +81,8 @@ def test_a_healthy_program_has_no_finding(lab, path):
         assert max(process["steps"] for process in report["processes"]) == 12
     if path.stem == "generation":
         (pool,) = report.pools("torch.cpu")
-        roles = {each["name"]: each["bytes"] for each in pool["live_make_up"]["roles"]}
-        assert "KV cache" not in roles
+        # The checkpoint is mapped as one block, which is no single layer's.
+        assert all(each["bytes"] < 10**7 for each in pool["peak_make_up"]["modules"])
         roles = {each["name"]: each["bytes"] for each in pool["peak_make_up"]["roles"]}
         # Keys and values of 768 floats in 6 layers, for a prompt of 4 and all but the last token.
         assert roles["KV cache"] == 2 * 768 * 4 * 6 * (4 + 31)

@@ -54,6 +54,22 @@ def test_a_line_that_also_makes_small_objects_keeps_its_own_rate(lab):
     assert report.pool("host")["labels"] == []
 
 
+def test_a_buffer_that_grows_by_realloc(lab):
+    script = lab.script("""
+        import accelscope
+        log = bytearray()
+        for step in range(60):
+            log.extend(bytes(200_000)) # @log
+            batch = bytearray()
+            for _ in range(step % 7 + 1):
+                batch.extend(bytes(200_000))
+            accelscope.step()
+    """)
+    report = lab.trace_python(script)
+    assert report.accused(script, "holder") == [("log", "growth", "__main__.log")]
+    assert report["findings"][0]["bytes"] == pytest.approx(200_000, rel=0.15)
+
+
 POOL = """
     int main(int count, char** words) {
       accelscope_pool pool = accelscope_pool_open("arena", 3);

@@ -1,6 +1,7 @@
 """The search of the Python heap: what it finds, when it runs, and that the program cannot tell."""
 
 import json
+import sys
 
 from harness import Report, accelscope, pick
 
@@ -223,7 +224,7 @@ def test_a_heap_too_large_for_the_time_gives_partial_holders_and_a_note(lab):
         print("ready", flush=True)
         sys.stdin.readline()
     """)
-    process, trace = lab.start("python3", script, options=("--search-time", "0.01"))
+    process, trace = lab.start(sys.executable, script, options=("--search-time", "0.01"))
     assert process.stdout.readline() == "ready\n"
     report = snapshot(trace)
     (near,), (far,) = (report.at("host", script, mark) for mark in ("near", "far"))

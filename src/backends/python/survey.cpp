@@ -37,7 +37,7 @@ class Survey {
     });
     for (std::size_t next = 0; next < modules_.size(); ++next) name_module(next);
     for (const auto& [start, storage] : storages_.entries()) {
-      if (start != 0) tag(storage.address, storage.role, modules_[storage.module].text);
+      if (start != 0) tag(start, storage.role, modules_[storage.module].text);
     }
     for_each_of(nodes, Kind::optimizer, [&](Object optimizer) { tag_state(optimizer); });
   }
@@ -108,8 +108,8 @@ class Survey {
     });
   }
 
-  /// A checkpoint that is mapped whole, or a flat parameter, belongs to the module that all of its
-  /// tensors lie under. A weight that is merely tied belongs to the first module that has it.
+  /// A flat parameter belongs to the module that all of its tensors lie under.
+  /// A weight that is merely tied belongs to the first module that has it.
   void add_storage(Object tensor, Role role, std::size_t module) {
     const std::uintptr_t address = address_of(tensor);
     if (address == 0) return;
