@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -63,12 +64,13 @@ enum class FindingKind : std::uint8_t {
   watched_change,
   regression,
   improvement,
+  over_budget,
 };
-inline constexpr std::array<std::string_view, 13> finding_kind_names{
+inline constexpr std::array<std::string_view, 14> finding_kind_names{
     "double-free",   "invalid-free", "overlapping-allocation", "leak",
     "out-of-memory", "growth",       "fragmentation",          "early-allocation",
     "late-free",     "idle-memory",  "watched-change",         "regression",
-    "improvement"};
+    "improvement",   "over-budget"};
 
 constexpr std::string_view name_of(FindingKind kind) {
   return finding_kind_names.at(static_cast<std::size_t>(kind));
@@ -100,6 +102,10 @@ struct Growth {
   std::optional<std::uint64_t> steps_left;
 };
 
+namespace memory {
+struct Account;
+}
+
 /// One cause, however often it occurred.
 struct Finding {
   FindingKind kind{};
@@ -111,10 +117,12 @@ struct Finding {
   std::int32_t pid = 0;
   std::string pool;
   std::int32_t device = 0;
+  std::string kernel;  ///< Or the operator. Empty if none is to blame.
   Origin origin;
   std::vector<Related> related;
   Holder holder;
   std::optional<Growth> growth;
+  std::shared_ptr<const memory::Account> account;  ///< Of memory that ran out.
 };
 
 }  // namespace accelscope

@@ -37,7 +37,10 @@ void end_heap(Pool& pool, const Event& event) {
 }  // namespace
 
 Ledger::Ledger(const trace::ProcessInfo& process, const Options& options, Context context)
-    : context_(context), selection_(options.steps), deadlines_(options.freed_by) {
+    : context_(context),
+      selection_(options.steps),
+      deadlines_(options.freed_by),
+      waste_(process, context.origins) {
   for (const trace::PoolInfo& info : process.pools) {
     Pool& declared = pool(info.id);
     declared = {info, PoolLedger(coverage_of(info, process))};
@@ -64,6 +67,8 @@ std::vector<const Pool*> Ledger::pools() const { return {pools_.begin(), pools_.
 
 void Ledger::apply(std::span<const Event> events) {
   event_count_ += events.size();
+  waste_.apply(events);
+  if (!events.empty()) last_time_ = events.back().time;
   // Most look-ups miss the first-level cache, and with many blocks live all others too. The busiest
   // pool is fetched ahead.
   constexpr std::ptrdiff_t lead = 12;
@@ -93,8 +98,10 @@ void Ledger::apply(std::span<const Event> events) {
 }
 
 void Ledger::finish() {
+  waste_.finish();
   releases_.settle_all();
   releases_.name_keepers();
+  shortages_.finish();
   for (Pool* each : pools_) {
     if (each->reserve) set_reserve(*each, each->reserve->bytes);
   }
@@ -121,6 +128,7 @@ void Ledger::apply_rare(const Event& event) {
       if (remapping_.erase(event.thread) == 0) break;
       [[fallthrough]];
     case EventKind::map:
+      shortages_.note_success(pool(event.pool), event);
       pool(event.pool).ledger.map(event);
       end_window(pool(event.pool), event);
       break;
@@ -140,6 +148,7 @@ void Ledger::apply_rare(const Event& event) {
       resumed_ = true;
       timeline_.abandon_ranges();
       releases_.clear();
+      watches_.forget_blocks();
       for (Pool* each : pools_) {
         each->ledger.resume();
         each->course.restart_windows(each->ledger);
@@ -172,6 +181,7 @@ void Ledger::apply_rare(const Event& event) {
     case EventKind::module_name:
     case EventKind::owner:
       searches_.add(pools_, event);
+      shortages_.note_search(event);
       break;
     case EventKind::outcome:
       releases_.conclude(event);
@@ -179,6 +189,16 @@ void Ledger::apply_rare(const Event& event) {
     case EventKind::detach:
       releases_.detach(event);
       break;
+    case EventKind::watch:
+    case EventKind::watch_end:
+    case EventKind::change:
+    case EventKind::change_extent:
+      watches_.add(pools_, event);
+      break;
+    case EventKind::operator_begin:
+    case EventKind::operator_end:
+    case EventKind::use:
+    case EventKind::compiled_code:
     case EventKind::read:
     case EventKind::write:
       break;
@@ -211,7 +231,7 @@ void Ledger::apply_to_device(Pool& owner, const Event& event) {
       }
       break;
     case EventKind::out_of_memory:
-      shortages_.add(owner, event);
+      shortages_.add(owner, event, pools_, last_);
       break;
     case EventKind::reserved:
       set_reserve(owner, event.value);
@@ -226,6 +246,7 @@ void Ledger::apply_to_device(Pool& owner, const Event& event) {
       ++owner.permission_changes;
       break;
     case EventKind::device_usage:
+      shortages_.note_usage(owner, event);
       if (owner.fullest && owner.fullest->used >= event.value) break;
       owner.fullest = {event.time, event.value, event.address, owner.ledger.now().live.bytes};
       break;

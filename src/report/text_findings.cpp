@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "report/text_account.h"
 #include "report/text_sections.h"
 
 namespace accelscope::report {
@@ -39,9 +40,10 @@ void write_headline(Page& page, const Places& places, const Finding& finding) {
 /// How often it happened, or how much came of it.
 std::string extent(const Finding& finding) {
   if (finding.growth) return format_bytes(finding.growth->total_bytes) + " ";
-  return finding.kind != FindingKind::leak && finding.count > 1
-             ? count_of(finding.count, "time") + " "
-             : "";
+  const bool counts_blocks = finding.kind == FindingKind::leak ||
+                             finding.kind == FindingKind::regression ||
+                             finding.kind == FindingKind::improvement;
+  return !counts_blocks && finding.count > 1 ? count_of(finding.count, "time") + " " : "";
 }
 
 void write_outlook(Page& page, const Finding& finding) {
@@ -105,6 +107,7 @@ void write_finding(Page& page, const Places& places, const Finding& finding,
   }
   if (shown < finding.related.size())
     page.clipped({{"  and at " + count_of(finding.related.size() - shown, "more line")}});
+  write_account(page, places, finding, with_stacks);
   const bool lacks_lines = origin.where && origin.where->line == 0 && !origin.where->python;
   page.whole({{"help: ", Style::strong},
               {finding.help + (lacks_lines ? "; build with -g for lines" : "")}});

@@ -6,41 +6,24 @@
 
 #include "backends/python/python.h"
 #include "backends/pytorch/forward_lines.h"
+#include "backends/pytorch/observer.h"
 
 namespace accelscope::pytorch {
 namespace {
 
 using record::Recording;
 
-/// `std::unique_ptr<at::ObserverContext>`. The destructor makes it travel through memory, as the
-/// real one does.
-struct NoContext {  // NOLINT(cppcoreguidelines-special-member-functions)
-  void* context = nullptr;
-  ~NoContext() {}  // NOLINT(modernize-use-equals-default)
-};
+using NoContext = Observer::Context;
 
 /// `at::RecordScope`.
 enum class Scope : std::uint8_t { function = 0, backward_function = 1, user = 7 };
-
-/// `at::RecordFunctionCallback`. Its tail is a flag for each scope, then more flags that we leave
-/// false, so padding it with zeros keeps it right if PyTorch adds some.
-struct Callback {
-  NoContext (*start)(const void* function);
-  void (*end)(const void* function, void* context);
-  double probability = 1;
-  std::array<bool, 104> flags{};
-};
 
 /// Where `at::RecordFunction` has the number of the autograd node that it runs. A wrong guess would
 /// find no forward line, since it must also match a number that was noted.
 constinit std::atomic<std::uintptr_t> node_number_offset{200};
 
-/// The wheels before 2.7 have libstdc++'s old `std::string`, which is 24 bytes smaller.
+/// Older wheels have libstdc++'s old `std::string`, which is 24 bytes smaller.
 constinit record::Next<void()> takes_an_old_string("_ZN3c105ErrorC1ENS_14SourceLocationESs");
-
-constinit record::Next<std::uint64_t(Callback)> add_global_callback(
-    "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
-constinit record::Next<const char*(const void*)> name_of("_ZNK2at14RecordFunction4nameEv");
 
 /// The engine wraps each node in an operator of this name, which also sums and stores its results.
 constexpr std::string_view evaluation = "autograd::engine::evaluate_function: ";
@@ -103,12 +86,8 @@ std::atomic<std::uintptr_t>& entry_of(std::uintptr_t site) {
 }
 
 NoContext on_start(const void* function) {
-  // One that is not a local of our caller's may end on another thread, and its name with it.
-  constexpr std::uintptr_t nearby = std::uintptr_t{32} * 1024;
-  const bool scoped =
-      record::address_of(function) - record::address_of(__builtin_frame_address(0)) < nearby;
-  if (!scoped || operators.depth == operators.running.size()) return {};
-  const char* name = name_of(function);
+  if (!is_scoped(function) || operators.depth == operators.running.size()) return {};
+  const char* name = observed_name(function);
   if (operators.unjudged_site != 0) judge_site(std::exchange(operators.unjudged_site, 0), name);
   const std::uint8_t outer =
       operators.depth == 0 ? 0 : operators.running[operators.depth - 1].evaluation;
@@ -139,7 +118,7 @@ NoContext on_node_start(const void* function) {
 
 NoContext on_scope_start(const void* function) {
   if (operators.optimizer_step == nullptr &&
-      std::string_view(name_of(function)).starts_with("Optimizer.step#")) {
+      std::string_view(observed_name(function)).starts_with("Optimizer.step#")) {
     operators.optimizer_step = function;
   }
   return {};
@@ -171,15 +150,16 @@ FrameId operator_frame() {
   return name.empty() ? FrameId::none : Recording::definitions().operator_frame(name);
 }
 
-void listen(Scope scope, Callback callback) {
-  callback.flags[static_cast<std::size_t>(scope)] = true;
-  add_global_callback(callback);
+void listen(Scope scope, Observer observer) {
+  observer.scopes = {};
+  observer.scopes[static_cast<std::size_t>(scope)] = true;
+  add_observer(observer);
 }
 
 }  // namespace
 
 bool follow_operators() {
-  if (add_global_callback.get() == nullptr || name_of.get() == nullptr) return false;
+  if (!can_observe()) return false;
   if (takes_an_old_string.get() != nullptr) node_number_offset = 176;
   listen(Scope::function, {on_start, on_end});
   listen(Scope::backward_function, {on_node_start, on_end});

@@ -6,7 +6,10 @@
 #include "backends/host/host.h"
 #include "backends/pytorch/installation.h"
 #include "backends/pytorch/operators.h"
+#include "backends/pytorch/uses.h"
+#include "backends/pytorch/watching.h"
 #include "record/recording.h"
+#include "record/watch.h"
 
 namespace accelscope::pytorch {
 
@@ -59,6 +62,8 @@ void describe(const Installation& torch) {
   }
 }
 
+void write_cpu_shortage(std::size_t bytes, const record::CallSite& site);
+
 /// None if the process is not traced, or the hooks would see only some of the calls.
 PoolId open_tensor_pool() {
   static constinit std::atomic<bool> refused{false};
@@ -66,6 +71,7 @@ PoolId open_tensor_pool() {
   const auto torch = Installation::find();
   if (torch) describe(*torch);
   refused = !torch || !torch->can_be_hooked();
+  host::hear_of_failed_claims(write_cpu_shortage);
   if (!refused) state.pool = record::open_pool({.name = "torch.cpu", .host_memory = true}, 0);
   return state.pool;
 }
@@ -77,11 +83,13 @@ PoolId tensor_pool() {
 
 [[gnu::noinline]] void attach_operators() {
   if (state.operators_tried.exchange(true) || tensor_pool() == PoolId::none) return;
-  if (record::settings().stacks == trace::StackMode::none) return;
   const auto torch = Installation::find();
-  if (!torch || !torch->has_known_callbacks() || !follow_operators()) {
+  if (record::settings().stacks != trace::StackMode::none &&
+      (!torch || !torch->has_known_callbacks() || !follow_operators())) {
     record::note("operator names are not recorded: they need PyTorch 2");
   }
+  if ((record::settings().flags & trace::record_uses) != 0) follow_uses();
+  follow_watches();
 }
 
 void write_tensor(EventKind kind, const void* data, std::size_t bytes, PoolId pool,
@@ -97,7 +105,12 @@ void write_tensor(EventKind kind, const void* data, std::size_t bytes, PoolId po
                    .kind = kind});
 }
 
+void write_cpu_shortage(std::size_t bytes, const record::CallSite& site) {
+  write_tensor(EventKind::out_of_memory, nullptr, bytes, state.pool, site);
+}
+
 void write_tensor_free(const void* data, PoolId pool, const record::CallSite& site) {
+  if (record::is_watching()) record::end_watches_in(record::address_of(data), 1, site);
   if (record::Recording recording; recording) {
     recording.write({.address = record::address_of(data),
                      .value = static_cast<std::uint64_t>(current_phase()),
@@ -127,7 +140,7 @@ void on_exit(const record::ExitContext& context) {
 
 }  // namespace
 
-constinit const record::Backend backend{.on_exit = on_exit};
+constinit const record::Backend backend{.on_watch = follow_watches, .on_exit = on_exit};
 
 ACCELSCOPE_EXPORT void* alloc_cpu(std::size_t bytes) asm("_ZN3c109alloc_cpuEm");
 void* alloc_cpu(std::size_t bytes) {
@@ -160,6 +173,8 @@ void report_usage(void* data, std::int64_t bytes, std::size_t allocated, std::si
     const PoolId pool = cuda_pool(device, reserved);
     if (pool != PoolId::none && bytes > 0)
       write_tensor(EventKind::allocate, data, size, pool, record::caller());
+    if (bytes < 0 && record::is_watching())
+      record::end_watches_in(record::address_of(data), -size, record::caller());
     if (pool != PoolId::none && bytes < 0) write_tensor_free(data, pool, record::caller());
   } else if (const PoolId pool = bytes > 0 ? tensor_pool() : PoolId::none; pool != PoolId::none) {
     // While torch.profiler runs, ordinary tensors are announced too, but with a running total.
