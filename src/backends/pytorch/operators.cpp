@@ -20,7 +20,10 @@ enum class Scope : std::uint8_t { function = 0, backward_function = 1, user = 7 
 
 /// Where `at::RecordFunction` has the number of the autograd node that it runs. A wrong guess would
 /// find no forward line, since it must also match a number that was noted.
-constexpr std::uintptr_t node_number_offset = 200;
+constinit std::atomic<std::uintptr_t> node_number_offset{200};
+
+/// Older wheels have libstdc++'s old `std::string`, which is 24 bytes smaller.
+constinit record::Next<void()> takes_an_old_string("_ZN3c105ErrorC1ENS_14SourceLocationESs");
 
 /// The engine wraps each node in an operator of this name, which also sums and stores its results.
 constexpr std::string_view evaluation = "autograd::engine::evaluate_function: ";
@@ -157,6 +160,7 @@ void listen(Scope scope, Observer observer) {
 
 bool follow_operators() {
   if (!can_observe()) return false;
+  if (takes_an_old_string.get() != nullptr) node_number_offset = 176;
   listen(Scope::function, {on_start, on_end});
   listen(Scope::backward_function, {on_node_start, on_end});
   listen(Scope::user, {on_scope_start, on_scope_end});
