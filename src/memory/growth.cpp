@@ -132,7 +132,7 @@ bool is_setting_up(StackId stack, const Origins& origins) {
 bool suits_windows(const Pile& pile, const Pool& pool, const Origins& origins) {
   const Origins::Outline& outline = origins.outline(pile.stack);
   if (outline.importing || is_setting_up(pile.stack, origins)) return false;
-  if (pool.info.name != "host") return true;
+  if (pool.info.name != "host") return pile.bytes >= mebibyte / 4;
   if (outline.own == FrameId::none || pile.bytes < 4 * mebibyte) return false;
   const trace::Catalog& catalog = origins.catalog();
   const std::string_view library =
