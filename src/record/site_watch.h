@@ -80,9 +80,8 @@ class SiteWatch {
   template <class Value>
   class Loose {
    public:
-    operator Value() const {
-      return value_.load(std::memory_order_relaxed);
-    }  // NOLINT(google-explicit-constructor)
+    // NOLINTNEXTLINE(google-explicit-constructor)
+    operator Value() const { return value_.load(std::memory_order_relaxed); }
     Loose& operator=(Value value) {
       value_.store(value, std::memory_order_relaxed);
       return *this;

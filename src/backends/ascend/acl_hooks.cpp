@@ -62,6 +62,7 @@ void launch_function(Call& call, Word function, Word stream) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming,misc-unused-parameters)
 ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtMalloc, Impl, (Word* out, Word bytes, int policy),
                      (out, bytes, policy), allocate(call, out, bytes))
 ACCELSCOPE_TWIN_HOOK(acl, Status, aclrtMallocAlign32, Impl, (Word* out, Word bytes, int policy),
@@ -205,5 +206,6 @@ ACCELSCOPE_HOOK(acl, Status, aclrtLaunchKernelWithArgsArray,
                 launch_function(call, function, stream))
 ACCELSCOPE_HOOK(acl, Status, aclmdlRIExecuteAsync, (Word model, Word stream), (model, stream),
                 if (call.succeeds()) device::note_graph_launch())
+// NOLINTEND(readability-identifier-naming,misc-unused-parameters)
 
 }  // namespace accelscope::ascend

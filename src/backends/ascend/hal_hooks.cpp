@@ -60,6 +60,7 @@ void create(Call& call, const Word* out, Word bytes, const Properties* given) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming,misc-unused-parameters)
 ACCELSCOPE_TWIN_HOOK(hal, Status, halMemAlloc, Inner, (Word* out, Word bytes, Word flag),
                      (out, bytes, flag), allocate(call, out, bytes, {flag}))
 ACCELSCOPE_TWIN_HOOK(hal, Status, halMemFree, Inner, (Word block), (block),
@@ -72,5 +73,6 @@ ACCELSCOPE_TWIN_HOOK(hal, Status, halMemRelease, Inner, (Word handle), (handle),
 ACCELSCOPE_HOOK(hal, Status, halMemMap, (Word at, Word bytes, Word offset, Word handle, Word flag),
                 (at, bytes, offset, handle, flag), map_handle(call, at, handle))
 ACCELSCOPE_HOOK(hal, Status, halMemUnmap, (Word at), (at), device::detach(call, at, 1))
+// NOLINTEND(readability-identifier-naming,misc-unused-parameters)
 
 }  // namespace accelscope::ascend

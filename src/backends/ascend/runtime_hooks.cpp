@@ -31,6 +31,7 @@ device::Transfer copy(Word to, Word from, Word bytes, Word kind) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming,misc-unused-parameters)
 // These four names may be another library's, so every argument register is passed on whole.
 ACCELSCOPE_HOOK(runtime, Word, rtMalloc,
                 (Word* out, Word bytes, Word type, Word module, Word e, Word f),
@@ -105,5 +106,6 @@ ACCELSCOPE_HOOK(runtime, Status, rtAicpuKernelLaunchExWithArgs,
                 (unsigned type, const char* name, unsigned blocks, Word values, Word shared,
                  Word stream, unsigned flags),
                 (type, name, blocks, values, shared, stream, flags), launch(call, stream, name))
+// NOLINTEND(readability-identifier-naming,misc-unused-parameters)
 
 }  // namespace accelscope::ascend

@@ -85,6 +85,7 @@ void copy_batch(Call& call, Word stream, const Word* to, const Word* from, const
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming,misc-unused-parameters)
 ACCELSCOPE_TWIN_HOOK(driver, Status, cuMemcpy, _ptds, (Word to, Word from, Word bytes),
                      (to, from, bytes), transfer(call, 0, copy(EventKind::copy, to, from, bytes)))
 ACCELSCOPE_TWIN_HOOK(driver, Status, cuMemcpyAsync, _ptsz,
@@ -190,5 +191,6 @@ ACCELSCOPE_TWIN_HOOK(driver, Status, cuMemsetD2D32Async, _ptsz,
                      (Word to, Word pitch, unsigned value, Word width, Word height, Word stream),
                      (to, pitch, value, width, height, stream),
                      transfer(call, stream, in_rows(fill(to, width * 4), height, pitch)))
+// NOLINTEND(readability-identifier-naming,misc-unused-parameters)
 
 }  // namespace accelscope::cuda

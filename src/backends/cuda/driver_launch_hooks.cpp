@@ -38,6 +38,7 @@ void launch_kernel(Call& call, Word stream, Word kernel) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming,misc-unused-parameters)
 ACCELSCOPE_HOOK(driver, Status, cuStreamCreate, (Word* out, unsigned flags), (out, flags),
                 create_stream(call, out))
 ACCELSCOPE_HOOK(driver, Status, cuStreamCreateWithPriority,
@@ -73,5 +74,6 @@ ACCELSCOPE_TWIN_HOOK(driver, Status, cuLaunchKernelEx, _ptsz,
                      if (config != nullptr) launch_kernel(call, config->stream, kernel))
 ACCELSCOPE_TWIN_HOOK(driver, Status, cuGraphLaunch, _ptsz, (Word graph, Word stream),
                      (graph, stream), if (call.succeeds()) device::note_graph_launch())
+// NOLINTEND(readability-identifier-naming,misc-unused-parameters)
 
 }  // namespace accelscope::cuda

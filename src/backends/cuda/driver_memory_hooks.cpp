@@ -65,6 +65,7 @@ void destroy_context(Call& call, Word context) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming,misc-unused-parameters)
 ACCELSCOPE_HOOK(driver, Status, cuMemAlloc_v2, (Word* out, Word bytes), (out, bytes),
                 allocate(call, out, bytes))
 ACCELSCOPE_HOOK(driver, Status, cuMemAllocManaged, (Word* out, Word bytes, unsigned flags),
@@ -135,5 +136,6 @@ ACCELSCOPE_HOOK(driver, Status, cuDevicePrimaryCtxReset_v2, (std::int32_t ordina
                 reset(call, pool_on(ordinal)))
 ACCELSCOPE_HOOK(driver, Status, cuDevicePrimaryCtxRelease_v2, (std::int32_t ordinal), (ordinal),
                 reset(call, pool_on(ordinal)))
+// NOLINTEND(readability-identifier-naming,misc-unused-parameters)
 
 }  // namespace accelscope::cuda

@@ -46,6 +46,7 @@ void wrap_entry_point(Call& call, const char* name, void** out, int version, Wor
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming,misc-unused-parameters)
 ACCELSCOPE_HOOK(driver, Status, cuGetProcAddress,
                 (const char* name, void** out, int version, Word flags),
                 (name, out, version, flags), wrap_entry_point(call, name, out, version, flags))
@@ -53,5 +54,6 @@ ACCELSCOPE_HOOK(driver, Status, cuGetProcAddress_v2,
                 (const char* name, void** out, int version, Word flags, Word result),
                 (name, out, version, flags, result),
                 wrap_entry_point(call, name, out, version, flags))
+// NOLINTEND(readability-identifier-naming,misc-unused-parameters)
 
 }  // namespace accelscope::cuda

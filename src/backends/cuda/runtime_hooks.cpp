@@ -68,7 +68,7 @@ device::Transfer copy(Word to, Word from, Word bytes, int kind) {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
+// NOLINTBEGIN(readability-identifier-naming,misc-unused-parameters)
 ACCELSCOPE_HOOK(runtime, Status, cudaMalloc, (Word* out, Word bytes), (out, bytes),
                 allocate(call, out, bytes))
 ACCELSCOPE_HOOK(runtime, Status, cudaMallocManaged, (Word* out, Word bytes, unsigned flags),
@@ -211,6 +211,6 @@ ACCELSCOPE_TWIN_HOOK(runtime, Status, cudaLaunchKernelExC, _ptsz,
                      if (config != nullptr) launch(call, config->stream, names.find({kernel})))
 ACCELSCOPE_TWIN_HOOK(runtime, Status, cudaGraphLaunch, _ptsz, (Word graph, Word stream),
                      (graph, stream), if (call.succeeds()) device::note_graph_launch())
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(readability-identifier-naming,misc-unused-parameters)
 
 }  // namespace accelscope::cuda

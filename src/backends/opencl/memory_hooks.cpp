@@ -105,6 +105,7 @@ void free_shared_later(Call& call, const Word* blocks, unsigned count, Word call
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming,misc-unused-parameters)
 ACCELSCOPE_HOOK(loader, void*, clCreateBuffer,
                 (Word context, Word flags, Word bytes, Word host, StatusOut status),
                 (context, flags, bytes, host, status), create_buffer(call, context, flags, bytes))
@@ -166,5 +167,6 @@ ACCELSCOPE_HOOK(loader, Status, clEnqueueSVMFree,
                  Word list, Word event),
                 (queue, count, blocks, callback, data, waits, list, event),
                 free_shared_later(call, blocks, count, callback))
+// NOLINTEND(readability-identifier-naming,misc-unused-parameters)
 
 }  // namespace accelscope::opencl

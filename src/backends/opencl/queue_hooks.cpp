@@ -82,6 +82,7 @@ void launch(Call& call, Word queue, Word kernel) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming,misc-unused-parameters)
 ACCELSCOPE_HOOK(loader, void*, clCreateCommandQueue,
                 (Word context, Word unit, Word properties, StatusOut status),
                 (context, unit, properties, status), create_queue(call))
@@ -202,5 +203,6 @@ ACCELSCOPE_HOOK(loader, Status, clEnqueueSVMMap,
                  Word list, Word event),
                 (queue, blocks, flags, from, bytes, waits, list, event),
                 transfer(call, queue, device::copy(EventKind::host_map, 0, from, bytes)))
+// NOLINTEND(readability-identifier-naming,misc-unused-parameters)
 
 }  // namespace accelscope::opencl
