@@ -1,6 +1,7 @@
 """Measures accelscope beside heaptrack and memray. docs/performance.md explains the method."""
 
 import argparse
+import math
 import subprocess
 import sys
 import tempfile
@@ -100,6 +101,18 @@ class Suite:
                 self.show(f"whole command over bare, {tool.name}", ratio, "x")
             self.show_footprint(samples)
 
+    def minute(self) -> None:
+        print("Transformer loop of a minute, default settings")
+        bench = self.bench
+        trial = bench.race([bench.bare], Workload(TRANSFORMER.arguments, slices=20))["bare"]
+        slices = math.ceil(20 * 66 / trial.loop_seconds)
+        samples = [
+            bench.race([bench.bare, bench.accelscope()], Workload(TRANSFORMER.arguments, slices))
+        ]
+        self.show("the bare loop takes", samples[0]["bare"].loop_seconds, "s")
+        ratio = quotient(samples, "accelscope", lambda s: s.loop_seconds)
+        self.show("loop over bare, with steps, roles and holders", ratio, "x", most=1.05)
+
     def report(self) -> None:
         bench = self.bench
         print("Report on malloc pairs, at one and ten times the length")
@@ -150,7 +163,7 @@ def quotient(samples: Rounds, name: str, measure: Measure) -> float:
 
 
 def main() -> int:
-    parts = ["malloc", "pytorch", "report", "api", "device", "dumps"]
+    parts = ["malloc", "pytorch", "minute", "report", "api", "device", "dumps"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="the accelscope executable")
     parser.add_argument("--only", choices=parts, action="append")
