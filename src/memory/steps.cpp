@@ -33,11 +33,12 @@ Steps::Change Steps::add(const trace::Event& event) {
 /// A loop with two optimizers takes one step. But a call that comes twice before the leading one
 /// comes again belongs to a new loop, whose first step it then makes up for.
 bool Steps::add_optimizer_step(StackId stack) {
-  constexpr std::size_t most_optimizers = 64;
+  constexpr std::size_t most_optimizers = 65'536;  // There may be one for each parameter.
   if (completed_ != 0 && stack != leading_optimizer_) {
-    const bool repeated = std::ranges::count(other_optimizers_, stack) != 0;
+    const auto place = std::ranges::lower_bound(other_optimizers_, stack);
+    const bool repeated = place != other_optimizers_.end() && *place == stack;
     if (!repeated && other_optimizers_.size() < most_optimizers) {
-      other_optimizers_.push_back(stack);
+      other_optimizers_.insert(place, stack);
       return false;
     }
     ++completed_;

@@ -28,6 +28,13 @@ TEST(Steps, OptimizersOfOneLoopTakeOneStep) {
   EXPECT_EQ(steps_of_optimizers({1, 1, 2, 2, 2}), 5U);
 }
 
+TEST(Steps, EachParameterMayHaveItsOwnOptimizer) {
+  Steps steps;
+  for (std::uint32_t call = 0; call < 2000; ++call)
+    steps.add(step_from(StepSource::optimizer, 200 - call % 200));
+  EXPECT_EQ(steps.completed(), 10U);
+}
+
 TEST(Steps, ABetterSourceTakesOver) {
   Steps steps;
   steps.add(step_from(StepSource::optimizer));

@@ -45,7 +45,8 @@ void fill_table(GetTable* get_table, int success, int module,
   if (get_table(module, &table, &size) != success || table == nullptr) return;
   unsigned id = 0;
   for (void* function : functions) {
-    if (++id < size && table[id] != nullptr && function != nullptr) *table[id] = function;
+    ++id;
+    if (id < size && table[id] != nullptr && function != nullptr) *table[id] = function;
   }
 }
 

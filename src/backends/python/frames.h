@@ -69,7 +69,14 @@ class Frame {
     std::uintptr_t at = word_at(layout.thread_frame == Layout::absent
                                     ? word_at(thread + layout.thread_cframe) + layout.cframe_frame
                                     : thread + layout.thread_frame);
-    for (; at != 0; at = word_at(at + layout.frame_previous)) {
+    for (bool calls_inline = false; at != 0; at = word_at(at + layout.frame_previous)) {
+      // 3.11.0 destroys a frame that is still linked. One with a saved stack is alive only in an
+      // inline call.
+      constexpr std::uintptr_t stack_top = 64;
+      const bool is_dying =
+          layout.minor == 11 && !calls_inline && record::load_from<int>(at + stack_top) != -1;
+      calls_inline = layout.minor == 11 && !record::load_from<bool>(at + layout.frame_is_entry);
+      if (is_dying) continue;
       const bool is_shim =
           layout.frame_owner != Layout::absent &&
           record::load_from<std::uint8_t>(at + layout.frame_owner) >= first_shim_owner;

@@ -38,6 +38,13 @@ bool is_defined_in(Object type, std::string_view module) {
   return ascii_of(value_in(dict_of_type(type), "__module__")) == module;
 }
 
+/// Cython has its own "generator", with another layout.
+bool is_the_interpreters(Object type) {
+  const auto home = record::LoadedObject::containing(type);
+  return home && (home->is_main_program() ||
+                  home->contains(reinterpret_cast<std::uintptr_t>(api.increase)));
+}
+
 }  // namespace
 
 TypeFacts Kinds::classify(Object type) {
@@ -54,6 +61,7 @@ TypeFacts Kinds::classify(Object type) {
       if (value_in(dict_of_type(base), "next_functions") != 0) return {Kind::graph_node, base};
       continue;
     }
+    if (name.find('.') == std::string_view::npos && !is_the_interpreters(base)) continue;
     const Object dispatcher =
         known->second == Kind::tensor ? definer_of(type, "__torch_dispatch__") : 0;
     const bool wraps = dispatcher != 0 && !is_defined_in(dispatcher, "torch") &&

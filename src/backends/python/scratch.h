@@ -36,7 +36,7 @@ class ScratchList {
     return true;
   }
 
-  void swap(ScratchList& other) {
+  void swap(ScratchList& other) noexcept {
     std::swap(items_, other.items_);
     std::swap(size_, other.size_);
     std::swap(capacity_, other.capacity_);

@@ -6,6 +6,7 @@
 #include "backends/python/searcher.h"
 
 #include <linux/futex.h>
+#include <sched.h>
 
 #include <csignal>
 
@@ -104,11 +105,26 @@ void search_with_gil(bool requested) {
   }
 }
 
+/// A child that was forked on another thread than the main one ends by that thread returning, and
+/// so only once no other is left.
+bool is_last_thread() {
+  std::array<char, 512> buffer{};
+  std::string_view stat(
+      buffer.data(),
+      record::Descriptor("/proc/self/stat", O_RDONLY).read_at(0, buffer.data(), buffer.size()));
+  stat.remove_prefix(stat.rfind(')') + 1);
+  if (!stat.starts_with(" Z")) return false;
+  constexpr int fields_before_threads = 18;
+  for (int field = 0; field < fields_before_threads; ++field)
+    stat.remove_prefix(stat.find(' ') + 1);
+  return stat.starts_with("2 ");  // The first thread counts even when it has ended.
+}
+
 void* listen(void* /*unused*/) {
   State& own = *state();
   trace::ControlBlock& control = *the_recorder.control;
   own.thread_id = record::thread_id();
-  while (!own.must_stop && is_running()) {
+  while (!own.must_stop && is_running() && !is_last_thread()) {
     const std::uint32_t bell = shared(control.bell);
     const std::uint32_t asked = shared(control.snapshots_asked);
     const bool requested = asked != own.snapshots_served;
@@ -203,3 +219,19 @@ void stop_listening() {
 }
 
 }  // namespace accelscope::python
+
+// The kernel refuses some of these to a process with threads.
+extern "C" {
+
+ACCELSCOPE_EXPORT int unshare(int flags) noexcept {
+  static constinit accelscope::record::Next<int(int)> real("unshare");
+  if (accelscope::record::start()) accelscope::python::stop_listening();
+  return real(flags);
+}
+
+ACCELSCOPE_EXPORT int setns(int fd, int nstype) noexcept {
+  static constinit accelscope::record::Next<int(int, int)> real("setns");
+  if (accelscope::record::start()) accelscope::python::stop_listening();
+  return real(fd, nstype);
+}
+}

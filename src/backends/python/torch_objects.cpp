@@ -14,11 +14,25 @@ std::uintptr_t number_from(Object method, Object object) {
   return number != 0 && name_of_type(type_of(number)) == "int" ? api.to_address(number) : 0;
 }
 
+Object native_function(std::string_view name) {
+  const Object native = value_in(api.modules(), "torch._C");
+  return native == 0 ? 0 : value_in(existing_dict_of(native), name);
+}
+
+/// Read from the `StorageImpl`, since its `data_ptr` may warn or copy. The pointer follows the
+/// counts of references, which take two words in older releases.
+std::uintptr_t data_of_storage(Object storage, const TypeFacts& facts) {
+  const Owned number(get(value_in(dict_of_type(facts.native_base), "_cdata"), storage));
+  const std::uintptr_t impl = number == 0 ? 0 : api.to_address(number);
+  if (impl == 0) return 0;
+  const std::uintptr_t word = word_at(impl + 16);
+  return word != 0 && word < 4096 ? word_at(impl + 24) : word;
+}
+
 }  // namespace
 
 PlainTensors::PlainTensors() {
-  const Object native = value_in(api.modules(), "torch._C");
-  const Object type = native == 0 ? 0 : value_in(existing_dict_of(native), "DisableTorchFunction");
+  const Object type = native_function("DisableTorchFunction");
   const Owned guard(type == 0 ? 0 : api.call(type, nullptr));
   if (guard == 0 || !call_method(guard, "__enter__")) return;
   guard_ = guard;
@@ -39,7 +53,12 @@ Object get(Object getter, Object object) {
 void TensorGetters::learn(const TypeFacts& facts) {
   if (data_ptr_ != 0) return;
   const Object dict = dict_of_type(facts.native_base);
-  data_ptr_ = value_in(dict, "data_ptr");
+  // The plain one gives a lazy copy its own memory.
+  data_ptr_ = value_in(dict, "const_data_ptr");
+  if (data_ptr_ == 0) {
+    data_ptr_ = value_in(dict, "data_ptr");
+    is_lazy_copy_ = native_function("_is_cow_tensor");
+  }
   storage_offset_ = value_in(dict, "storage_offset");
   element_size_ = value_in(dict, "element_size");
   grad_ = value_in(dict, "grad");
@@ -50,10 +69,12 @@ void TensorGetters::learn(const TypeFacts& facts) {
 }
 
 std::uintptr_t TensorGetters::address_of(Object object, const TypeFacts& facts) {
-  if (facts.kind == Kind::tensor) learn(facts);
-  Object method = facts.kind == Kind::tensor ? data_ptr_ : 0;
-  if (facts.kind == Kind::storage) method = value_in(dict_of_type(facts.native_base), "data_ptr");
-  return number_from(method, object);
+  if (facts.kind == Kind::storage) return data_of_storage(object, facts);
+  if (facts.kind != Kind::tensor) return 0;
+  learn(facts);
+  const bool is_lazy =
+      is_lazy_copy_ != 0 && Owned(api.call(is_lazy_copy_, object, nullptr)) == api.true_object;
+  return is_lazy ? 0 : number_from(data_ptr_, object);
 }
 
 std::uintptr_t TensorGetters::offset_of(Object tensor, const TypeFacts& facts) {
@@ -63,6 +84,10 @@ std::uintptr_t TensorGetters::offset_of(Object tensor, const TypeFacts& facts) {
 
 Object TensorGetters::gradient_of(Object tensor, const TypeFacts& facts) {
   learn(facts);
+  // Asking a view whether it is a leaf rebuilds its node, or under inference mode drops that for
+  // good.
+  const Owned base(get(base_, tensor));
+  if (base == 0 || name_of_type(type_of(base)) != "NoneType") return 0;
   // Any other tensor would print a warning.
   const bool may_have_one = Owned(get(is_leaf_, tensor)) == api.true_object ||
                             Owned(get(retains_grad_, tensor)) == api.true_object;

@@ -41,6 +41,7 @@ class TensorGetters {
   void learn(const TypeFacts& facts);
 
   Object data_ptr_ = 0;
+  Object is_lazy_copy_ = 0;
   Object storage_offset_ = 0;
   Object element_size_ = 0;
   Object grad_ = 0;

@@ -68,7 +68,8 @@ void write_uses(const Value& input) {
     if (!is_tensor_list(&input) && !is_optional_tensor_list(&input)) return;
     const std::uintptr_t vector = members_of(input.object);
     if (vector == 0) return;
-    values = {load_from<const Value*>(vector), load_from<const Value*>(vector + 8)};
+    values = {reinterpret_cast<const Value*>(load_from<std::uintptr_t>(vector)),
+              reinterpret_cast<const Value*>(load_from<std::uintptr_t>(vector + 8))};
   }
   if (Recording recording; recording) {
     for (const Value& value : values) write_use(recording, value);
