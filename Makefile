@@ -13,6 +13,7 @@ pip_install = scripts/python-env $(environment) $(SYSTEM_PYTHON) -c requirements
 
 command := build/release/bin/accelscope
 with_package := PYTHONPATH=$(CURDIR)/build/release/python
+pytest := $(with_package) $(python) -m pytest -n $(shell nproc) --dist loadfile
 c_sources = $(shell find bench examples include python src tests -regex '.*\.\(c\|cpp\|h\|hpp\)')
 
 export CCACHE_DIR ?= $(ACCELSCOPE_CACHE)/ccache
@@ -35,11 +36,11 @@ demo: build torch
 	$(command) run -o build/demo -- $(python) examples/train.py
 
 test: build torch lint unit-test
-	$(with_package) $(python) -m pytest -m "not full"
+	$(pytest) -m "not full"
 
 test-full: build torch lint unit-test
 	@scripts/install-packages full
-	$(with_package) $(python) -m pytest
+	$(pytest)
 
 unit-test: configure-checked
 	cmake --build build/checked --target accelscope_tests

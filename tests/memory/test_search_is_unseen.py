@@ -1,4 +1,4 @@
-"""States of a program in which a search of its heap, or the thread that waits for one, could do harm."""
+"""States of a program in which a search of its heap, or the listening thread, could do harm."""
 
 GROW = "kept.extend(bytearray(1 << 20) for _ in range(64))"
 
