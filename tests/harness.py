@@ -1,5 +1,6 @@
 """Runs the real command on real programs, and reads its JSON report."""
 
+import fcntl
 import json
 import os
 import subprocess
@@ -75,8 +76,10 @@ def wait_until(condition):
 def conda_python(spec):
     """An interpreter of another version, from conda-forge."""
     prefix = CACHE / ("conda-" + spec.replace("=", "-"))
-    if not (prefix / "bin/python").exists():
-        check("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", spec)
+    with (CACHE / "conda.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "bin/python").exists():
+            check("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", spec)
     return prefix / "bin/python"
 
 

@@ -172,12 +172,12 @@ std::optional<Pile> judge(const Group& group, const Pool& pool, const Series& se
       by_steps ? std::max(stretched(&Series::Sample::position),
                           samples[climb->last - 1].position - samples[climb->first - 2].position)
                : pieces;
-  const Pile pile{stacks.front(),
-                  group.arenas,
-                  bytes[climb->last] - bytes[climb->first - 1],
-                  std::max<std::uint64_t>(steps, 1),
-                  stretched(&Series::Sample::time),
-                  pool.holders.of_most(stacks, by_blocks ? 2 : 1, origins.catalog())};
+  Pile pile{stacks.front(),
+            group.arenas,
+            bytes[climb->last] - bytes[climb->first - 1],
+            std::max<std::uint64_t>(steps, 1),
+            stretched(&Series::Sample::time),
+            pool.holders.of_most(stacks, by_blocks ? 2 : 1, origins.catalog())};
   // A list of losses grows by a scalar, which a device rounds up to this.
   constexpr std::uint64_t scalar_bytes = 512;
   const std::uint64_t least =

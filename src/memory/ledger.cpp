@@ -269,6 +269,7 @@ void Ledger::annotate(const Event& event) {
   if (change.ended) end_step(event.time);
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): the pool is part of the ledger.
 void Ledger::end_window(Pool& owner, const Event& event) {
   if (!owner.course.is_window_due(owner.ledger) || ended_) return;
   if (context_.origins != nullptr && context_.origins->outline(event.stack).importing) {

@@ -97,7 +97,7 @@ const Pool& pool_to_explain(const Pool& failed, Pools pools) {
       return *other;
     }
   }
-  return failed;
+  return failed;  // NOLINT(bugprone-return-const-ref-from-parameter): the ledger owns it.
 }
 
 Scene take_scene(const Pool& pool, Pools pools) {
