@@ -85,7 +85,9 @@ def test_stacks_equal_the_interpreters_own(lab, python, options):
     sites = {site["where"]["file"]: site for site in report.sites("host") if site["where"]}
     assert len(truth) == 114
     for size, stack in truth.items():
-        assert python_frames(sites[f"/take{size}.py"])[2:] == stack
+        # In 3.10 each call takes native frames too, and the outermost of those become "...".
+        frames = python_frames(sites[f"/take{size}.py"])
+        assert [frame for frame in frames if frame[0]][2:] == stack
     assert report["findings"] == []
 
 

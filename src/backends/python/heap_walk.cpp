@@ -226,8 +226,9 @@ void HeapWalk::open_fields(Object object, Kind kind) {
   std::size_t count = 0;
   for_each_child(object, [&](Object child) {
     Step step{Step::Kind::field, count};
-    if (kind == Kind::link || kind == Kind::graph_node || kind == Kind::wrapper_tensor)
-      step = through;
+    // A tensor that a node has directly is an attribute of a custom function's context.
+    const bool is_inner = kind == Kind::graph_node && kinds_.of(child).kind != Kind::tensor;
+    if (kind == Kind::link || is_inner || kind == Kind::wrapper_tensor) step = through;
     if (kind == Kind::traceback)
       step = type_of(child) == type_of(object) ? through : Step::literal(".<locals>");
     if (kind == Kind::cache)

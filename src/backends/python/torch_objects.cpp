@@ -84,10 +84,14 @@ std::uintptr_t TensorGetters::offset_of(Object tensor, const TypeFacts& facts) {
 
 Object TensorGetters::gradient_of(Object tensor, const TypeFacts& facts) {
   learn(facts);
-  // Asking a view whether it is a leaf rebuilds its node, or under inference mode drops that for
-  // good.
+  // After a change in place, asking a view whether it is a leaf rebuilds its node, or under
+  // inference mode drops that for good.
   const Owned base(get(base_, tensor));
-  if (base == 0 || name_of_type(type_of(base)) != "NoneType") return 0;
+  if (base == 0) return 0;
+  if (name_of_type(type_of(base)) != "NoneType") {
+    const Owned changes(get(value_in(dict_of_type(facts.native_base), "_version"), tensor));
+    if (changes == 0 || api.to_address(changes) != 0) return 0;
+  }
   // Any other tensor would print a warning.
   const bool may_have_one = Owned(get(is_leaf_, tensor)) == api.true_object ||
                             Owned(get(retains_grad_, tensor)) == api.true_object;
