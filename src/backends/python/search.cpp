@@ -45,6 +45,17 @@ class Suspects {
                                [](const auto& site) { return site.value <= 0; });
   }
 
+  /// Whether a site that is still missing was so at an earlier search too. Setting up and warming
+  /// up make a site suspect once, and are not worth a walk through every library.
+  bool is_any_missing_again() {
+    static constinit std::array<std::uint64_t, 1024> missed{};
+    bool again = false;
+    for (const auto& [site, balance] : missing_.entries()) {
+      if (balance > 0 && std::exchange(missed[site % missed.size()], site) == site) again = true;
+    }
+    return again;
+  }
+
  private:
   struct Block {
     Address address;
@@ -100,6 +111,8 @@ class Search {
     if (!exhaust() || (is_satisfied() && !order_.with_survey)) return verdict();
     add_library_frames(walk_);
     if (!exhaust() || is_satisfied()) return verdict();
+    if (order_.reason == SearchReason::growth && !suspects_.is_any_missing_again())
+      return SearchEnd::satisfied;
     add_library_modules(walk_);
     if (!exhaust() || is_satisfied() || walk_.is_partial()) return verdict();
 
