@@ -35,6 +35,7 @@ def building_in(directory):
     launcher.chmod(0o755)
     return {
         **CLEAN,
+        "CXX": "c++",
         "CMAKE_CXX_COMPILER_LAUNCHER": str(launcher),
         "SKBUILD_BUILD_DIR": "build/release",
         "SKBUILD_CMAKE_DEFINE": "ACCELSCOPE_WERROR=ON",
