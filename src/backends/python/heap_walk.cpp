@@ -243,7 +243,8 @@ bool HeapWalk::advance() {
   current_row_ = next_++;
   current_ = nodes_[current_row_];
   const Object object = current_.object;
-  const TypeFacts facts = object == 0 ? TypeFacts{} : kinds_.of(object);
+  if (object == 0) return true;
+  const TypeFacts facts = kinds_.of(object);
   switch (facts.kind) {
     case Kind::leaf:
       return true;
