@@ -208,11 +208,12 @@ void stop_listening() {
   own->must_stop = true;
   ring_bell();
   pthread_join(own->thread, nullptr);
-  // The kernel counts the thread for a moment longer.
-  for (int tries = 0;
-       tries < 1000 && system_call(SYS_tgkill, record::process_id(), own->thread_id.load(), 0) == 0;
-       ++tries) {
-    system_call(SYS_sched_yield);
+  // The kernel counts the thread for a moment after the join, and after it can no longer be found.
+  constexpr timespec nap{.tv_sec = 0, .tv_nsec = 100'000};
+  bool found = true;
+  for (int tries = 0; found && tries < 10'000; ++tries) {
+    found = system_call(SYS_tgkill, record::process_id(), own->thread_id.load(), 0) == 0;
+    system_call(SYS_nanosleep, &nap, nullptr);
   }
   own->listener = Listener::none;
   the_recorder.process->hears_requests = false;
