@@ -32,6 +32,7 @@ struct Options {
   StepSelection steps;
   /// What was allocated between the first two marks must be freed by the third.
   std::optional<std::array<std::string, 3>> freed_by;
+  bool keeps_history = false;  ///< For the page: see `History`.
 };
 
 }  // namespace accelscope::memory

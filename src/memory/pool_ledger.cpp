@@ -9,6 +9,17 @@ constexpr std::size_t max_displaced = std::size_t{1} << 20U;
 
 }  // namespace
 
+void PoolLedger::listen(BlockListener listener) {
+  if (!listener_) {
+    listener_ = std::move(listener);
+  } else if (listener) {
+    listener_ = [first = std::move(listener_), second = std::move(listener)](auto... block) {
+      first(block...);
+      second(block...);
+    };
+  }
+}
+
 void PoolLedger::expect_free(Address address) {
   if (displaced_.size() == max_displaced) {
     displaced_.clear();

@@ -115,7 +115,8 @@ class PoolLedger {
     if (judges()) report(fault);
   }
 
-  void listen(BlockListener listener) { listener_ = std::move(listener); }
+  /// Earlier listeners go on hearing.
+  void listen(BlockListener listener);
 
   /// Adds what `tag` knows to the live block that starts at `address`, at the peak too.
   void add_tag(Address address, const Tag& tag);
@@ -167,6 +168,7 @@ class PoolLedger {
   [[nodiscard]] std::uint64_t mapped_bytes() const { return mapped_bytes_; }
   [[nodiscard]] Coverage coverage() const { return coverage_; }
   [[nodiscard]] const BlockTable& table() const { return table_; }
+  [[nodiscard]] const Tags& tags() const { return tags_; }
   [[nodiscard]] StackId stack_of(const Block& block) const { return stack_of(block.site); }
   [[nodiscard]] StackId stack_of(std::uint32_t site) const { return sites_[site].stack; }
   [[nodiscard]] const Usage& live_at(std::uint32_t site) const { return sites_[site].live; }

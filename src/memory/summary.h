@@ -2,6 +2,7 @@
 
 // What is said about one process. It refers to no catalog, so it outlives the trace.
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -104,6 +105,8 @@ struct RangeSummary {
   std::int64_t net_device_bytes = 0;
 };
 
+struct History;
+
 struct ProcessSummary {
   trace::ProcessInfo info;
   bool is_command = false;  ///< The last image of the process that `run` started.
@@ -124,6 +127,7 @@ struct ProcessSummary {
   std::optional<std::uint64_t> ends_with_step;
   std::vector<MarkSummary> marks;
   std::vector<RangeSummary> ranges;
+  std::shared_ptr<const History> history;  ///< Only with `Options::keeps_history`.
 };
 
 }  // namespace accelscope::memory
