@@ -14,5 +14,11 @@ if(TARGET accelscope_command)
 endif()
 install(TARGETS accelscope_recorder accelscope_marker
   LIBRARY DESTINATION ${root}${recorder_directory})
+if(ACCELSCOPE_PYTHON)
+  install(FILES python/startup/sitecustomize.py DESTINATION ${root}${start_up_directory})
+  install(DIRECTORY python/accelscope/ DESTINATION ${root}${start_up_directory}/_accelscope
+    PATTERN __pycache__ EXCLUDE)
+  install(TARGETS accelscope_python LIBRARY DESTINATION ${root}${start_up_directory}/_accelscope)
+endif()
 install(DIRECTORY include/accelscope DESTINATION ${root}include)
 install(FILES cmake/accelscope-config.cmake DESTINATION ${root}lib/cmake/accelscope)

@@ -46,7 +46,7 @@ inline std::vector<Event> random_events(std::size_t count, std::uint64_t seed) {
     events.push_back({time, number(), number(), static_cast<StackId>(number()),
                       static_cast<PoolId>(number() % 4096),
                       static_cast<std::uint32_t>(random() % 3),
-                      static_cast<EventKind>(1 + random() % 55)});
+                      static_cast<EventKind>(1 + random() % 73)});
   }
   return events;
 }

@@ -30,6 +30,26 @@ typedef uint32_t accelscope_watch;
 #define ACCELSCOPE_WATCH_DEVICE 1u /* The address is in Ascend or CUDA device memory. */
 #define ACCELSCOPE_WATCH_DUMP 2u   /* Save each version of the bytes in the trace directory. */
 
+/* An open span. 0 is "no span", which every call accepts and ignores. */
+typedef uint64_t accelscope_span;
+
+/* A request that a span or an instant is for, or one of its attributes. Make it with
+ * `accelscope_request`, `accelscope_integer`, `accelscope_real` or `accelscope_text`. */
+typedef struct accelscope_detail {
+  uint32_t type;
+  const char* key;
+  union {
+    int64_t integer;
+    double real;
+    const char* text;
+  } value;
+} accelscope_detail;
+
+#define ACCELSCOPE_DETAIL_REQUEST 0u
+#define ACCELSCOPE_DETAIL_INTEGER 1u
+#define ACCELSCOPE_DETAIL_REAL 2u
+#define ACCELSCOPE_DETAIL_TEXT 3u
+
 /* What the recorder exports. Later releases only add members at the end, and `size` tells how many
  * there are. Call the functions below instead of using it. */
 struct accelscope_api {
@@ -49,11 +69,23 @@ struct accelscope_api {
   accelscope_watch (*watch_begin)(uint64_t address, uint64_t bytes, const char* name,
                                   uint32_t flags);
   void (*watch_end)(accelscope_watch watch);
+  accelscope_span (*span_begin)(const char* domain, const char* name,
+                                const accelscope_detail* details, size_t count);
+  void (*span_end)(accelscope_span span, const accelscope_detail* details, size_t count);
+  uint64_t (*now)(void);
+  void (*span_since)(uint64_t start, const char* domain, const char* name,
+                     const accelscope_detail* details, size_t count);
+  void (*instant)(const char* domain, const char* name, const accelscope_detail* details,
+                  size_t count);
+  void (*counter)(const char* domain, const char* name, double value);
+  void (*link)(const char* parent, const char* child);
+  void (*note)(const char* text);
+  void (*component)(const char* name, const char* version, const char* path, const char* lacks);
 };
 
 /* A weak reference would be simpler, but linkers resolve it to null for good in some programs. */
 static inline const struct accelscope_api* accelscope_find_api(void) {
-  static const struct accelscope_api absent = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+  static struct accelscope_api absent;
   static const struct accelscope_api* found;
   const struct accelscope_api* api = __atomic_load_n(&found, __ATOMIC_RELAXED);
   if (__builtin_expect(!api, 0)) {
@@ -167,6 +199,86 @@ ACCELSCOPE_CALL void accelscope_watch_end(accelscope_watch watch) {
   __asm__ volatile("");
 }
 
+#define ACCELSCOPE_HAS_POINTS(api) ((api)->size > offsetof(struct accelscope_api, component))
+
+ACCELSCOPE_CALL accelscope_detail accelscope_text(const char* key, const char* value) {
+  accelscope_detail detail;
+  detail.type = ACCELSCOPE_DETAIL_TEXT;
+  detail.key = key;
+  detail.value.text = value;
+  return detail;
+}
+
+ACCELSCOPE_CALL accelscope_detail accelscope_request(const char* id) {
+  accelscope_detail detail = accelscope_text("", id);
+  detail.type = ACCELSCOPE_DETAIL_REQUEST;
+  return detail;
+}
+
+ACCELSCOPE_CALL accelscope_detail accelscope_integer(const char* key, int64_t value) {
+  accelscope_detail detail;
+  detail.type = ACCELSCOPE_DETAIL_INTEGER;
+  detail.key = key;
+  detail.value.integer = value;
+  return detail;
+}
+
+ACCELSCOPE_CALL accelscope_detail accelscope_real(const char* key, double value) {
+  accelscope_detail detail;
+  detail.type = ACCELSCOPE_DETAIL_REAL;
+  detail.key = key;
+  detail.value.real = value;
+  return detail;
+}
+
+/* Times a stage of the requests in `details`, which may be null if `count` is 0. Spans may overlap,
+ * and may end on another thread. An attribute that is given several times is a list. */
+ACCELSCOPE_CALL accelscope_span accelscope_span_begin(const char* domain, const char* name,
+                                                      const accelscope_detail* details,
+                                                      size_t count) {
+  const struct accelscope_api* api = accelscope_find_api();
+  return ACCELSCOPE_HAS_POINTS(api) ? api->span_begin(domain, name, details, count) : 0;
+}
+
+/* `details` are added to those that the span began with. */
+ACCELSCOPE_CALL void accelscope_span_end(accelscope_span span, const accelscope_detail* details,
+                                         size_t count) {
+  const struct accelscope_api* api = accelscope_find_api();
+  if (ACCELSCOPE_HAS_POINTS(api)) api->span_end(span, details, count);
+}
+
+/* The time, in a unit that only `accelscope_span_since` knows. 0 while nothing is recorded. */
+ACCELSCOPE_CALL uint64_t accelscope_now(void) {
+  const struct accelscope_api* api = accelscope_find_api();
+  return ACCELSCOPE_HAS_POINTS(api) ? api->now() : 0;
+}
+
+/* A span from `start` until now, for work that turns out to be of interest only once it is done. */
+ACCELSCOPE_CALL void accelscope_span_since(uint64_t start, const char* domain, const char* name,
+                                           const accelscope_detail* details, size_t count) {
+  const struct accelscope_api* api = accelscope_find_api();
+  if (ACCELSCOPE_HAS_POINTS(api)) api->span_since(start, domain, name, details, count);
+}
+
+ACCELSCOPE_CALL void accelscope_instant(const char* domain, const char* name,
+                                        const accelscope_detail* details, size_t count) {
+  const struct accelscope_api* api = accelscope_find_api();
+  if (ACCELSCOPE_HAS_POINTS(api)) api->instant(domain, name, details, count);
+}
+
+/* The value that a quantity has from now on. */
+ACCELSCOPE_CALL void accelscope_counter(const char* domain, const char* name, double value) {
+  const struct accelscope_api* api = accelscope_find_api();
+  if (ACCELSCOPE_HAS_POINTS(api)) api->counter(domain, name, value);
+}
+
+/* Says that the work for the request `parent` goes on under the id `child`. */
+ACCELSCOPE_CALL void accelscope_link(const char* parent, const char* child) {
+  const struct accelscope_api* api = accelscope_find_api();
+  if (ACCELSCOPE_HAS_POINTS(api)) api->link(parent, child);
+}
+
+#undef ACCELSCOPE_HAS_POINTS
 #undef ACCELSCOPE_CALL
 
 #ifdef __cplusplus

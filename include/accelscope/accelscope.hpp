@@ -3,6 +3,8 @@
 #define ACCELSCOPE_ACCELSCOPE_HPP
 
 #include <cstdint>
+#include <initializer_list>
+#include <type_traits>
 
 #include "accelscope/accelscope.h"
 
@@ -27,6 +29,50 @@ class Range {
  private:
   accelscope_range range_;
 };
+
+using Detail = accelscope_detail;
+using Details = std::initializer_list<Detail>;
+
+inline Detail request(const char* id) { return accelscope_request(id); }
+inline Detail attribute(const char* key, const char* text) { return accelscope_text(key, text); }
+
+// NOLINTBEGIN(modernize-type-traits,modernize-use-constraints): this is C++11.
+template <class Number, typename std::enable_if<std::is_arithmetic<Number>::value, int>::type = 0>
+Detail attribute(const char* key, Number value) {
+  return std::is_integral<Number>::value ? accelscope_integer(key, static_cast<std::int64_t>(value))
+                                         : accelscope_real(key, static_cast<double>(value));
+}
+// NOLINTEND(modernize-type-traits,modernize-use-constraints)
+
+/// A span that lasts until `end`, or as long as the object.
+class Span {
+ public:
+  Span(const char* domain, const char* name, Details details = {})
+      : span_(accelscope_span_begin(domain, name, details.begin(), details.size())) {}
+  Span(const Span&) = delete;
+  Span& operator=(const Span&) = delete;
+  Span(Span&& other) noexcept : span_(other.span_) { other.span_ = 0; }
+  Span& operator=(Span&&) = delete;
+  ~Span() { end(); }
+
+  void end(Details details = {}) {
+    if (span_ != 0) accelscope_span_end(span_, details.begin(), details.size());
+    span_ = 0;
+  }
+
+ private:
+  accelscope_span span_;
+};
+
+inline void instant(const char* domain, const char* name, Details details = {}) {
+  accelscope_instant(domain, name, details.begin(), details.size());
+}
+
+inline void counter(const char* domain, const char* name, double value) {
+  accelscope_counter(domain, name, value);
+}
+
+inline void link(const char* parent, const char* child) { accelscope_link(parent, child); }
 
 /// Labels the blocks that this thread allocates for as long as the object lasts.
 class Owner {

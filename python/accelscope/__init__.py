@@ -8,29 +8,35 @@ from __future__ import annotations
 import functools
 import inspect
 import weakref
-from collections.abc import Callable
-from typing import Any, SupportsIndex, TypeVar, cast
+from typing import Any, SupportsIndex, cast
 
-from accelscope import _native
-from accelscope._native import is_recording, mark, start, step, stop
+from . import _native
+from ._decorator import Function, timed
+from ._native import is_recording, link, mark, start, step, stop
+from ._points import Span, counter, instant
 
 # `range` is left out, so that a star import does not hide the built-in.
 __all__ = [
     "Owner",
     "Pool",
     "Range",
+    "Span",
     "Watch",
+    "counter",
+    "instant",
     "is_recording",
+    "link",
     "mark",
     "owner",
     "set_owner",
+    "span",
     "start",
     "step",
     "stop",
     "watch",
 ]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+span = Span
 
 
 class Range:
@@ -51,21 +57,8 @@ class Range:
     def __exit__(self, *exception: object) -> None:
         _native.range_end(self._open.pop())
 
-    def __call__(self, function: _Function) -> _Function:
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-            raise TypeError("a generator's call returns at once: use `with` inside it instead")
-
-        # Each call has its own Range, since calls on several threads or tasks end in any order.
-        def timed(*args: Any, **kwargs: Any) -> Any:
-            with Range(self._name):
-                return function(*args, **kwargs)
-
-        async def timed_coroutine(*args: Any, **kwargs: Any) -> Any:
-            with Range(self._name):
-                return await function(*args, **kwargs)
-
-        wrapper = timed_coroutine if inspect.iscoroutinefunction(function) else timed
-        return cast(_Function, functools.wraps(function)(wrapper))
+    def __call__(self, function: Function) -> Function:
+        return timed(function, lambda: Range(self._name))
 
 
 range = Range
@@ -92,7 +85,7 @@ class Owner:
     def __exit__(self, *exception: object) -> None:
         _native.owner_end(self._open.pop())
 
-    def __call__(self, function: _Function) -> _Function:
+    def __call__(self, function: Function) -> Function:
         suspends = (
             inspect.isgeneratorfunction,
             inspect.isasyncgenfunction,
@@ -106,7 +99,7 @@ class Owner:
             with Owner(self._name):
                 return function(*args, **kwargs)
 
-        return cast(_Function, labelled)
+        return cast(Function, labelled)
 
 
 owner = Owner

@@ -1,8 +1,6 @@
 /* accelscope._native: the C API for Python, on the stable ABI. */
-#define Py_LIMITED_API 0x030A0000
-#include <Python.h>
-
-#include "accelscope/accelscope.h"
+#include "details.h"
+#include "points.h"
 
 /* A name that is not valid Unicode is kept, escaped. The caller releases the result. */
 static PyObject* encode_name(PyObject* name) {
@@ -177,8 +175,10 @@ static PyMethodDef methods[] = {
     {NULL, NULL, 0, NULL},
 };
 
+static PyModuleDef_Slot slots[] = {{Py_mod_exec, add_points}, {0, NULL}};
+
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "accelscope._native",
-                                 .m_methods = methods};
+                                 .m_methods = methods, .m_slots = slots};
 
 /* NOLINTNEXTLINE(readability-identifier-naming): the name that Python looks for. */
 PyMODINIT_FUNC PyInit__native(void) { return PyModuleDef_Init(&definition); }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 namespace accelscope {
@@ -65,16 +66,53 @@ enum class FindingKind : std::uint8_t {
   regression,
   improvement,
   over_budget,
+
+  out_of_bounds,
+  use_after_free,
+  permission,
+  undeclared_access,
+  misaligned,
+  uninitialized_read,
+  unused_memory,
+  race,
+  barrier_divergence,
+  unpaired_flag,
+  deadlock,
+
+  kv_shortage,
+  kv_leak,
+  queueing,
+  scheduler_overhead,
+  slow_sampler,
+  slow_tokenizer,
+  gc_pause,
+  length_imbalance,
+  prefix_misses,
+  rank_imbalance,
 };
-inline constexpr std::array<std::string_view, 14> finding_kind_names{
-    "double-free",   "invalid-free", "overlapping-allocation", "leak",
-    "out-of-memory", "growth",       "fragmentation",          "early-allocation",
-    "late-free",     "idle-memory",  "watched-change",         "regression",
-    "improvement",   "over-budget"};
+inline constexpr std::array<std::string_view, 35> finding_kind_names{
+    "double-free",    "invalid-free",       "overlapping-allocation",
+    "leak",           "out-of-memory",      "growth",
+    "fragmentation",  "early-allocation",   "late-free",
+    "idle-memory",    "watched-change",     "regression",
+    "improvement",    "over-budget",        "out-of-bounds",
+    "use-after-free", "permission",         "undeclared-access",
+    "misaligned",     "uninitialized-read", "unused-memory",
+    "race",           "barrier-divergence", "unpaired-flag",
+    "deadlock",       "kv-shortage",        "kv-leak",
+    "queueing",       "scheduler-overhead", "slow-sampler",
+    "slow-tokenizer", "gc-pause",           "length-imbalance",
+    "prefix-misses",  "rank-imbalance"};
 
 constexpr std::string_view name_of(FindingKind kind) {
   return finding_kind_names.at(static_cast<std::size_t>(kind));
 }
+
+constexpr bool is_about_kernels(FindingKind kind) {
+  return kind >= FindingKind::out_of_bounds && kind <= FindingKind::deadlock;
+}
+
+constexpr bool is_about_serving(FindingKind kind) { return kind >= FindingKind::kv_shortage; }
 
 /// An earlier event that explains a finding.
 struct Related {
@@ -102,6 +140,18 @@ struct Growth {
   std::optional<std::uint64_t> steps_left;
 };
 
+/// A figure or a fact that a finding rests on.
+struct Evidence {
+  std::string name;  ///< Its key in the JSON, which ends with the unit if it has one.
+  std::variant<std::int64_t, double, std::string> value;
+};
+
+/// Nanoseconds since the trace began.
+struct Window {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
 namespace memory {
 struct Account;
 }
@@ -115,7 +165,7 @@ struct Finding {
   std::uint64_t count = 0;
   std::optional<std::uint64_t> bytes;
   std::int32_t pid = 0;
-  std::string pool;
+  std::string pool;  ///< Empty if it is about no pool.
   std::int32_t device = 0;
   std::string kernel;  ///< Or the operator. Empty if none is to blame.
   Origin origin;
@@ -123,6 +173,11 @@ struct Finding {
   Holder holder;
   std::optional<Growth> growth;
   std::shared_ptr<const memory::Account> account;  ///< Of memory that ran out.
+  std::vector<std::string> details;  ///< Sentences that go between the message and the help.
+  std::vector<Evidence> evidence;
+  std::optional<Window> window;
+  std::vector<std::string> requests;  ///< The ids of those most affected.
+  std::vector<std::int32_t> ranks;    ///< All that have it, if it stands for several.
 };
 
 }  // namespace accelscope

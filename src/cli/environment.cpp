@@ -48,6 +48,12 @@ std::string without_recorders(std::string_view preloads) {
   return kept;
 }
 
+/// Python runs the `sitecustomize` that it finds there. A build without Python has none.
+void add_start_up_hook(std::vector<std::string>& entries, const Path& folder) {
+  std::error_code error;
+  if (std::filesystem::exists(folder, error)) prepend(entries, "PYTHONPATH", folder.string());
+}
+
 }  // namespace
 
 Result<Path> find_recorder() {
@@ -72,6 +78,7 @@ Result<std::vector<std::string>> traced_environment(std::vector<std::string> inh
     return fail("the trace directory's path is longer than {} bytes", max_directory_bytes);
   }
   Path folder = recorder.parent_path();
+  add_start_up_hook(inherited, folder / "python");
   if (folder.string().find(' ') != std::string::npos) {
     // LD_PRELOAD splits at spaces and has no escape, but the search path does not.
     prepend(inherited, "LD_LIBRARY_PATH", folder.string());

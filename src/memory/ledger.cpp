@@ -203,6 +203,7 @@ void Ledger::apply_rare(const Event& event) {
     case EventKind::write:
       break;
     default:
+      if (trace::is_point_event(event.kind) || trace::is_check_event(event.kind)) break;
       apply_to_device(pool(event.pool), event);
   }
 }

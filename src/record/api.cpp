@@ -2,8 +2,10 @@
 
 #include "accelscope/accelscope.h"
 #include "record/annotations.h"
+#include "record/points.h"
 #include "record/recording.h"
 #include "record/watch.h"
+#include "trace/process.h"
 
 namespace accelscope::record {
 namespace {
@@ -61,12 +63,46 @@ accelscope_watch api_watch_begin(std::uint64_t address, std::uint64_t bytes, con
 
 void api_watch_end(accelscope_watch watch) { end_watch(watch, caller()); }
 
+void api_note(const char* text) {
+  if (start()) note(text_or_empty(text));
+}
+
+void api_component(const char* name, const char* version, const char* path, const char* lacks) {
+  if (!start()) return;
+  note_component(text_or_empty(name), text_or_empty(version), text_or_empty(path),
+                 text_or_empty(lacks));
+  // A search would stall the very requests that are being timed.
+  for (const std::string_view server : trace::server_components) {
+    if (server == text_or_empty(name)) the_recorder.searches_unasked = false;
+  }
+}
+
 }  // namespace
 }  // namespace accelscope::record
 
 using namespace accelscope::record;
 
-extern "C" ACCELSCOPE_EXPORT const accelscope_api accelscope_api_table{
-    sizeof(accelscope_api), api_is_recording, api_set_recording, api_step,          api_mark,
-    api_range_begin,        end_range,        api_pool_open,     api_pool_allocate, api_pool_free,
-    api_owner_begin,        end_owner,        api_set_owner,     api_watch_begin,   api_watch_end};
+extern "C" ACCELSCOPE_EXPORT const accelscope_api accelscope_api_table{sizeof(accelscope_api),
+                                                                       api_is_recording,
+                                                                       api_set_recording,
+                                                                       api_step,
+                                                                       api_mark,
+                                                                       api_range_begin,
+                                                                       end_range,
+                                                                       api_pool_open,
+                                                                       api_pool_allocate,
+                                                                       api_pool_free,
+                                                                       api_owner_begin,
+                                                                       end_owner,
+                                                                       api_set_owner,
+                                                                       api_watch_begin,
+                                                                       api_watch_end,
+                                                                       begin_span,
+                                                                       end_span,
+                                                                       span_clock,
+                                                                       write_span_since,
+                                                                       write_instant,
+                                                                       write_counter,
+                                                                       write_link,
+                                                                       api_note,
+                                                                       api_component};

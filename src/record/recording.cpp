@@ -102,6 +102,7 @@ bool Recording::announce_thread() {
 
 void Recording::want_search(trace::SearchReason reason) {
   if (!the_recorder.watches_sites) return;
+  if (!the_recorder.searches_unasked && reason != trace::SearchReason::out_of_memory) return;
   the_recorder.process->wanted_searches |= 1U << static_cast<unsigned>(reason);
   this_thread.calls_for_interpreter = true;
 }

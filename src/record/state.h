@@ -60,7 +60,8 @@ struct Recorder {
   trace::ControlBlock* control = nullptr;
   ProcessState* process = nullptr;
   std::atomic<const Interpreter*> interpreter{nullptr};
-  std::atomic<bool> watches_sites{false};           ///< The interpreter can search for holders.
+  std::atomic<bool> watches_sites{false};    ///< The interpreter can search for holders.
+  std::atomic<bool> searches_unasked{true};  ///< Else only on request, or when memory runs out.
   std::atomic<std::uintptr_t> interpreter_code{0};  ///< Any address in its library.
   /// The program's own last start or stop, coded like the control block's command that it
   /// overrides. It lapses when that command changes.

@@ -276,6 +276,21 @@ Json process_json(const ProcessSummary& process) {
           {"ranges", list(process.ranges, range_json)}};
 }
 
+Json evidence_json(const std::vector<Evidence>& evidence) {
+  Json object;
+  for (const auto& [name, value] : evidence) {
+    const auto* words = std::get_if<std::string>(&value);
+    object[valid_utf8(name)] = words != nullptr
+                                   ? text(*words)
+                                   : std::visit([](auto number) { return Json(number); }, value);
+  }
+  return object;
+}
+
+Json window_json(const Window& window) {
+  return {{"begin_ms", milliseconds(window.begin)}, {"end_ms", milliseconds(window.end)}};
+}
+
 Json finding_json(const Finding* finding) {
   Json object = with_origin({{"kind", name_of(finding->kind)},
                              {"severity", name_of(finding->severity)},
@@ -284,8 +299,8 @@ Json finding_json(const Finding* finding) {
                              {"count", finding->count},
                              {"bytes", or_null(finding->bytes)},
                              {"pid", finding->pid},
-                             {"pool", text(finding->pool)},
-                             {"device", finding->device},
+                             {"pool", text_or_null(finding->pool)},
+                             {"device", finding->pool.empty() ? Json() : Json(finding->device)},
                              {"kernel", nullptr}},
                             finding->origin);
   object["related"] = list(finding->related, [](const Related& related) {
@@ -294,6 +309,10 @@ Json finding_json(const Finding* finding) {
   if (!finding->kernel.empty()) object["kernel"] = text(finding->kernel);
   object["account"] = shortage_json(*finding);
   object["growth"] = or_null(finding->growth, growth_json);
+  object["details"] = list(finding->details, text);
+  object["evidence"] = evidence_json(finding->evidence);
+  object["window"] = or_null(finding->window, window_json);
+  object["requests"] = list(finding->requests, text);
   return with_holder(std::move(object), finding->holder);
 }
 

@@ -11,6 +11,14 @@ namespace accelscope::memory {
 struct Comparison;
 }
 
+namespace accelscope::serving {
+struct Summary;
+}
+
+namespace accelscope::check {
+struct Summary;
+}
+
 namespace accelscope::report {
 
 /// All that was learned from one trace directory.
@@ -23,6 +31,8 @@ struct TraceSummary {
   std::vector<std::string> losses;
   /// Things that were never recorded.
   std::vector<std::string> notes;
+  std::shared_ptr<const serving::Summary> serving;  ///< Null if it has no points.
+  std::shared_ptr<const check::Summary> checks;     ///< Null unless `check` recorded it.
 };
 
 /// What every output format shows.

@@ -77,6 +77,30 @@ enum class EventKind : std::uint8_t {
   /// Follows a `change` of `address` bytes. `value` is 1 if another thread was at work too, and
   /// `stack` is where the bytes were last compared.
   change_extent = 55,
+
+  // Points: see points.h. In `value`, the high half is the domain's StringId, the low the name's.
+  span_begin = 56,  ///< `address` identifies the span.
+  span_end = 57,
+  span = 58,  ///< It ends now, and took `address` nanoseconds.
+  instant = 59,
+  counter = 60,  ///< `address` has the bits of a double.
+  link = 61,     ///< The request whose id is the string `value` goes on as the string `address`.
+
+  // A detail of the thread's next point. `value` is the StringId of an attribute's key.
+  request = 62,  ///< `address` is the StringId of its id.
+  integer_attribute = 63,
+  real_attribute = 64,
+  text_attribute = 65,
+
+  // What `accelscope check` saw. The fields are described in check/events.h.
+  fault = 66,
+  fault_place = 67,
+  fault_count = 68,
+  checked_launch = 69,
+  launch_range = 70,
+  launch_detail = 71,
+  check_total = 72,
+  check_detail = 73,
 };
 
 /// The lowest that a program has is the one that counts.
@@ -132,7 +156,13 @@ struct Event {
 };
 
 constexpr bool is_event_kind(std::uint64_t number) {
-  return number != 0 && number <= static_cast<std::uint64_t>(EventKind::change_extent);
+  return number != 0 && number <= static_cast<std::uint64_t>(EventKind::check_detail);
 }
+
+constexpr bool is_point_event(EventKind kind) {
+  return kind >= EventKind::span_begin && kind <= EventKind::text_attribute;
+}
+
+constexpr bool is_check_event(EventKind kind) { return kind >= EventKind::fault; }
 
 }  // namespace accelscope::trace

@@ -25,7 +25,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Component, name, version, path, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch, pid, time, obstacle, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProcessInfo, pid, parent_pid, name, forked,
                                                 start_time, ending, exit_status, has_holes, pools,
-                                                components, launches, notes)
+                                                components, launches, notes, host_name, rank,
+                                                local_rank, world_size, launcher)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Session, writer, program, working_directory,
                                                 host_name, start_unix_ns, host, memory_limit,
                                                 machine_memory, own_paths, run_pid, obstacle,

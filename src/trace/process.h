@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -34,6 +35,9 @@ struct PoolInfo {
   bool operator==(const PoolInfo&) const = default;
 };
 
+/// The pool whose blocks are the KV cache that each request of a server holds.
+inline constexpr std::string_view kv_pool_name = "kv-cache";
+
 /// Something a back end attached to, such as an interpreter.
 struct Component {
   std::string name;
@@ -43,6 +47,9 @@ struct Component {
 
   bool operator==(const Component&) const = default;
 };
+
+/// The components that serve requests.
+inline constexpr std::array<std::string_view, 2> server_components{"sglang", "vllm"};
 
 /// A program that this process started, or turned into.
 struct Launch {
@@ -71,6 +78,12 @@ struct ProcessInfo {
   std::vector<Component> components;
   std::vector<Launch> launches;
   std::vector<std::string> notes;
+  std::string host_name;
+  /// Its place in a job of many processes, as `launcher` gave it.
+  std::optional<std::int32_t> rank;
+  std::optional<std::int32_t> local_rank;
+  std::optional<std::int32_t> world_size;
+  std::string launcher;
 
   bool operator==(const ProcessInfo&) const = default;
 };

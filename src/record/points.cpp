@@ -1,0 +1,130 @@
+#include "record/points.h"
+
+#include <bit>
+#include <span>
+
+#include "record/annotations.h"
+#include "record/recording.h"
+
+namespace accelscope::record {
+namespace {
+
+using trace::Event;
+using trace::EventKind;
+using Details = std::span<const accelscope_detail>;
+
+std::uint64_t string_of(const char* text) {
+  return text == nullptr || *text == 0 ? 0 : row(Recording::definitions().string(text));
+}
+
+std::uint64_t title_of(const char* domain, const char* name) {
+  return string_of(domain) << 32U | string_of(name);
+}
+
+/// Threads take numbers a thousand at a time, so that they seldom share a cache line.
+accelscope_span new_span() {
+  constexpr std::uint64_t batch = 1024;
+  static constinit std::atomic<std::uint64_t> taken{batch};
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local std::uint64_t next = 0;
+  if (next % batch == 0) next = taken.fetch_add(batch, std::memory_order_relaxed);
+  return next++;
+}
+
+Event event_of(const accelscope_detail& detail, std::uint64_t key) {
+  switch (detail.type) {
+    case ACCELSCOPE_DETAIL_REQUEST:
+      return {.address = string_of(detail.value.text), .kind = EventKind::request};
+    case ACCELSCOPE_DETAIL_REAL:
+      return {.address = std::bit_cast<Address>(detail.value.real),
+              .value = key,
+              .kind = EventKind::real_attribute};
+    case ACCELSCOPE_DETAIL_TEXT:
+      return {
+          .address = string_of(detail.value.text), .value = key, .kind = EventKind::text_attribute};
+    default:
+      return {.address = static_cast<Address>(detail.value.integer),
+              .value = key,
+              .kind = EventKind::integer_attribute};
+  }
+}
+
+void write_details(Recording& recording, Details details) {
+  const char* last_key = nullptr;
+  std::uint64_t key = 0;
+  for (const accelscope_detail& detail : details) {
+    if (detail.key != last_key) key = string_of(last_key = detail.key);
+    const Event event = event_of(detail, key);
+    &detail == details.data() ? recording.write(event) : recording.append(event);
+  }
+}
+
+/// The details come first, so that a reader never has half of a point.
+[[gnu::always_inline]] inline void write_point(Recording& recording, const Event& point,
+                                               Details details) {
+  if (details.empty()) return recording.write(point);
+  write_details(recording, details);
+  recording.append(point);
+}
+
+}  // namespace
+
+accelscope_span begin_span(const char* domain, const char* name, const accelscope_detail* details,
+                           size_t count) {
+  Recording recording;
+  if (!recording) return 0;
+  const accelscope_span span = new_span();
+  write_point(recording,
+              {.address = span, .value = title_of(domain, name), .kind = EventKind::span_begin},
+              {details, count});
+  return span;
+}
+
+void end_span(accelscope_span span, const accelscope_detail* details, size_t count) {
+  if (span == 0) return;
+  if (Recording recording; recording) {
+    write_point(recording, {.address = span, .kind = EventKind::span_end}, {details, count});
+  }
+}
+
+uint64_t span_clock() {
+  return start() && the_recorder.wants_events() ? trace::read_clock(settings().clock) : 0;
+}
+
+void write_span_since(uint64_t start, const char* domain, const char* name,
+                      const accelscope_detail* details, size_t count) {
+  if (start == 0) return;
+  if (Recording recording; recording) {
+    const std::uint64_t title = title_of(domain, name);
+    const trace::TimeScale since{start, the_recorder.control->time.nanoseconds_per_tick};
+    write_point(recording,
+                {.address = since.nanoseconds(trace::read_clock(settings().clock)),
+                 .value = title,
+                 .kind = EventKind::span},
+                {details, count});
+  }
+}
+
+void write_instant(const char* domain, const char* name, const accelscope_detail* details,
+                   size_t count) {
+  if (Recording recording; recording) {
+    write_point(recording, {.value = title_of(domain, name), .kind = EventKind::instant},
+                {details, count});
+  }
+}
+
+void write_counter(const char* domain, const char* name, double value) {
+  if (Recording recording; recording) {
+    recording.write({.address = std::bit_cast<Address>(value),
+                     .value = title_of(domain, name),
+                     .kind = EventKind::counter});
+  }
+}
+
+void write_link(const char* parent, const char* child) {
+  if (Recording recording; recording) {
+    recording.write(
+        {.address = string_of(child), .value = string_of(parent), .kind = EventKind::link});
+  }
+}
+
+}  // namespace accelscope::record
