@@ -28,22 +28,22 @@ Result<StepSelection> StepSelection::parse(std::string_view text) {
     if (first == 0 || last < first) {
       return fail("'{}' selects no steps: they count from 1, as in 3, 3-7 or 3-", part);
     }
-    selection.spans_.emplace_back(first, last);
+    selection.spans.emplace_back(first, last);
   }
   return selection;
 }
 
 bool StepSelection::includes(std::uint64_t step) const {
-  return is_all() || std::ranges::any_of(spans_, [&](const auto& span) {
+  return is_all() || std::ranges::any_of(spans, [&](const auto& span) {
            return span.first <= step && step <= span.second;
          });
 }
 
-std::uint64_t StepSelection::first() const { return is_all() ? 1 : std::ranges::min(spans_).first; }
+std::uint64_t StepSelection::first() const { return is_all() ? 1 : std::ranges::min(spans).first; }
 
 std::uint64_t StepSelection::last() const {
   const auto end_of = [](const auto& span) { return span.second; };
-  return is_all() ? UINT64_MAX : std::ranges::max(spans_, {}, end_of).second;
+  return is_all() ? UINT64_MAX : std::ranges::max(spans, {}, end_of).second;
 }
 
 }  // namespace accelscope::memory

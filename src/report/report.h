@@ -35,11 +35,15 @@ struct TraceSummary {
   std::shared_ptr<const check::Summary> checks;     ///< Null unless `check` recorded it.
 };
 
+struct Job;
+
 /// What every output format shows.
 struct Report {
   std::vector<TraceSummary> traces;
   /// Of the first trace with the second, in a report of `diff`.
   std::shared_ptr<const memory::Comparison> comparison;
+  std::shared_ptr<const Job> job;   ///< Null unless there are ranks or several hosts.
+  std::vector<std::string> losses;  ///< Those that belong to no one trace.
 
   [[nodiscard]] bool is_complete() const;
 

@@ -31,7 +31,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Session, writer, program, workin
                                                 host_name, start_unix_ns, host, memory_limit,
                                                 machine_memory, own_paths, run_pid, obstacle,
                                                 exit_status, signal, oom_kills, oom_suspects,
-                                                images)
+                                                images, clock_error_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Trailer, events, losses)
 
 namespace {

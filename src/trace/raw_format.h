@@ -143,6 +143,7 @@ enum class Definition : std::uint8_t {
   exec_failed = 12,    ///< pid
   label_frame = 13,    ///< owner, space, pages
   context_frame = 14,  ///< FrameKind, name, offset
+  rank = 15,           ///< see docs/trace-format.md
 };
 
 /// Records of the scan stream.

@@ -31,6 +31,8 @@ struct Session {
   std::vector<std::int32_t> oom_suspects;  ///< The pids that ended just after such a kill.
   /// The process images known to have been packed, so that a missing file is noticed.
   std::vector<std::string> images;
+  /// How far off the host's wall clock may be. Nothing if it is not synchronised.
+  std::optional<std::uint64_t> clock_error_ns;
 
   bool operator==(const Session&) const = default;
 };
