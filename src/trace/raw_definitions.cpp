@@ -79,6 +79,8 @@ void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catal
     case Definition::exec_failed:
       forget_last_launch(in.varint32<std::int32_t>(), info.launches);
       return;
+    case Definition::rank:
+      break;
   }
   in.reject();
 }
