@@ -39,11 +39,12 @@ Result<report::TraceSummary> read_dumps(const Path& path, const std::vector<mems
                                         formats::Exporter* exporter) {
   // No option of ours could have recorded more, so the report must not suggest one.
   report::TraceSummary summary{.path = path, .session = {.host = trace::HostMode::all}};
+  std::vector<ProcessResult> results;
   const auto add_process = [&](trace::ProcessReader& reader, std::uint64_t start_unix_ns) {
     Replay replay(reader, options, start_unix_ns, exporter);
     for (auto events = reader.next(); !events.empty(); events = reader.next()) replay.apply(events);
-    replay.conclude(summary);
-    memory::ProcessSummary& process = summary.processes.back();
+    memory::ProcessSummary& process =
+        results.emplace_back(replay.conclude(summary.session)).summary;
     process.is_command = true;  // A dump does not say who started whom.
     // Pools are numbered as the file first names them, and a spreadsheet may have sorted its rows.
     std::ranges::sort(process.pools, {}, [](const memory::PoolSummary& pool) {
@@ -59,6 +60,7 @@ Result<report::TraceSummary> read_dumps(const Path& path, const std::vector<mems
     std::ranges::copy(remarks->losses, std::back_inserter(summary.losses));
     std::ranges::copy(remarks->notes, std::back_inserter(summary.notes));
   }
+  join(std::move(results), summary);
   if (summary.processes.empty()) {
     return fail("{} has the header of an msMemScope dump, but no events", path.string());
   }

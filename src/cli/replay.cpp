@@ -35,15 +35,22 @@ void Replay::apply(std::span<const trace::Event> events) {
   }
 }
 
-void Replay::conclude(report::TraceSummary& summary) {
+ProcessResult Replay::conclude(const trace::Session& session) {
   ledger_.finish();
   if (exporter_ != nullptr) exporter_->end_process();
   if (!origins_) origins_.emplace(reader_.catalog, options_.own_paths);
-  const trace::Session& session = summary.session;
   const auto capacity = session.memory_limit ? session.memory_limit : session.machine_memory;
-  summary.processes.push_back(memory::summarize(ledger_, reader_.info, *origins_, capacity));
-  for (const std::string& loss : reader_.losses) {
-    summary.losses.push_back(fmt::format("{}: {}", report::label(reader_.info), loss));
+  ProcessResult result{memory::summarize(ledger_, reader_.info, *origins_, capacity),
+                       reader_.losses};
+  return result;
+}
+
+void join(std::vector<ProcessResult> results, report::TraceSummary& trace) {
+  for (ProcessResult& result : results) {
+    for (const std::string& loss : result.losses) {
+      trace.losses.push_back(fmt::format("{}: {}", report::label(result.summary.info), loss));
+    }
+    trace.processes.push_back(std::move(result.summary));
   }
 }
 

@@ -10,7 +10,14 @@
 
 namespace accelscope::cli {
 
-/// One process on its way through the ledger, and through the exporter if there is one.
+/// All that one process's events say, without those of the others.
+struct ProcessResult {
+  memory::ProcessSummary summary;
+  std::vector<std::string> losses;
+};
+
+/// One process on its way through the ledger, and through the exporter if there is one. Those
+/// without an exporter run on several threads at once.
 class Replay {
  public:
   Replay(const trace::ProcessReader& reader, const memory::Options& options,
@@ -18,8 +25,8 @@ class Replay {
 
   void apply(std::span<const trace::Event> events);
 
-  /// After the last event. Adds the process and its losses to `summary`.
-  void conclude(report::TraceSummary& summary);
+  /// After the last event.
+  ProcessResult conclude(const trace::Session& session);
 
   [[nodiscard]] const memory::Ledger& ledger() const { return ledger_; }
 
@@ -30,5 +37,8 @@ class Replay {
   std::optional<symbols::Origins> origins_;
   memory::Ledger ledger_;
 };
+
+/// Adds all of a trace's processes to it, in the order given, and what follows from them together.
+void join(std::vector<ProcessResult> results, report::TraceSummary& trace);
 
 }  // namespace accelscope::cli

@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "cli/environment.h"
+#include "cli/host.h"
 #include "cli/sampler.h"
 #include "cli/signal_relay.h"
 #include "cli/terminal.h"
@@ -36,14 +37,12 @@ Result<Path> find_program(const std::string& name) {
 }
 
 trace::Session describe_session(const RecordOptions& options, const Path& program) {
-  std::array<char, 256> host_name{};
-  gethostname(host_name.data(), host_name.size() - 1);
   std::error_code error;
   return {
       .writer = ACCELSCOPE_VERSION,
       .program = options.command.front(),
       .working_directory = fs::current_path(error),
-      .host_name = host_name.data(),
+      .host_name = host_name(),
       .start_unix_ns = trace::nanoseconds_of(CLOCK_REALTIME),
       .host = options.settings.host,
       .memory_limit = cgroup_memory_limit(),

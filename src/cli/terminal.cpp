@@ -53,9 +53,9 @@ void say(std::string_view message) {
   print(stderr, fmt::format("accelscope: {}\n", printable(message)));
 }
 
-Progress::Progress(std::uint64_t total)
+Progress::Progress(std::uint64_t total, bool wanted)
     : total_(std::max<std::uint64_t>(total, 1)),
-      enabled_(is_capable_terminal(stderr)),
+      enabled_(wanted && is_capable_terminal(stderr)),
       next_draw_(std::chrono::steady_clock::now() + 300ms) {}
 
 Progress::~Progress() {

@@ -25,7 +25,7 @@ void say(std::string_view message);
 /// One line on stderr that shows how far long work has come. Only a terminal gets it.
 class Progress {
  public:
-  explicit Progress(std::uint64_t total);
+  explicit Progress(std::uint64_t total, bool wanted = true);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   Progress(Progress&&) = delete;
