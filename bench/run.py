@@ -12,6 +12,7 @@ from statistics import median
 
 import devices
 import importing
+import ranks
 from measure import WORKLOADS, Bench, Sample, Tool, Workload
 
 Rounds = list[dict[str, Sample]]
@@ -142,6 +143,9 @@ class Suite:
                 self.show(f"{name} is read at", cost.rows_per_second / 1e6, "M/s", least=1)
                 self.show("  in", cost.resident_bytes / 1e6, "MB")
 
+    def ranks(self) -> None:
+        ranks.ranks(self.bench, self.show)
+
     def api(self) -> None:
         print("One API call without the recorder")
         program = self.bench.scratch / "idle_api"
@@ -163,7 +167,7 @@ def quotient(samples: Rounds, name: str, measure: Measure) -> float:
 
 
 def main() -> int:
-    parts = ["malloc", "pytorch", "minute", "report", "api", "device", "dumps"]
+    parts = ["malloc", "pytorch", "minute", "report", "api", "device", "dumps", "ranks"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="the accelscope executable")
     parser.add_argument("--only", choices=parts, action="append")

@@ -25,3 +25,4 @@ endif()
 set_target_properties(accelscope_command PROPERTIES
   OUTPUT_NAME accelscope RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(accelscope_command accelscope_recorder)
+configure_file(python/ray_report.py ${recorder_directory}/ray_report.py COPYONLY)

@@ -41,6 +41,18 @@ def transformer() -> Loop:
     return loop
 
 
+def leaking_transformer() -> Loop:
+    import torch
+
+    step, history = transformer(), []
+
+    def loop() -> None:
+        step()
+        history.append(torch.ones(1 << 16))
+
+    return loop
+
+
 def tiny_tensors(rounds: str) -> Loop:
     import torch
 

@@ -6,14 +6,16 @@
 #include <cerrno>
 #include <csignal>
 #include <ctime>
-#include <set>
 
 #include "base/text.h"
 #include "cli/analyse.h"
 #include "cli/budgets.h"
 #include "cli/diff.h"
+#include "cli/host.h"
 #include "cli/input.h"
+#include "cli/ray.h"
 #include "cli/terminal.h"
+#include "report/job.h"
 #include "report/json.h"
 #include "report/text_diff.h"
 #include "trace/chunk_file.h"
@@ -34,12 +36,26 @@ bool matches(const Finding& finding, std::string_view wanted) {
   return finding.severity <= static_cast<Severity>(severity - severity_names.begin());
 }
 
+/// A screen from each of a job's runs would bury the program's own output.
+void say_in_short(const report::Report& report, const Path& job) {
+  const std::size_t findings = report.findings().size();
+  say(fmt::format("{} in {}{}; for the whole job: accelscope report {}",
+                  findings == 0 ? "no findings" : count_of(findings, "finding"),
+                  report.traces[0].path, report.is_complete() ? "" : ", which is incomplete",
+                  job.string()));
+}
+
 int publish(report::Report report, const ReportOptions& options, std::FILE* text_stream) {
   const auto budgeted = apply_budgets(options.peak_budgets, report);
+  const bool is_share = !options.job.empty();
+  if (!report.comparison)
+    report::join_ranks(report, is_share ? report::Scope::own_share : report::Scope::whole_job);
   const bool json_on_stdout = options.json == "-";
   report::TextOptions text = text_options_for(text_stream);
   text.everything = options.everything;
-  if (!json_on_stdout || text_stream != stdout) {
+  if (is_share && !options.everything) {
+    say_in_short(report, options.job);
+  } else if (!json_on_stdout || text_stream != stdout) {
     const auto to_text = report.comparison ? report::to_diff_text : report::to_text;
     const bool printed = print(text_stream, to_text(report, text));
     if (!printed && text_stream == stdout && errno != EPIPE) {
@@ -80,18 +96,6 @@ Result<> check_output(const Path& file, const Path& trace_directory) {
   return fail("cannot write {}: {}", file.string(), describe_errno(errno));
 }
 
-/// Leaves out those that were named before.
-std::vector<std::string> distinct(const std::vector<std::string>& inputs) {
-  std::vector<std::string> kept;
-  std::set<Path> seen;
-  for (const std::string& input : inputs) {
-    std::error_code error;
-    if (seen.insert(std::filesystem::canonical(input, error)).second || error)
-      kept.push_back(input);
-  }
-  return kept;
-}
-
 Error input_as_output(const Path& output) {
   return {output.string() + " is an input, which is never overwritten"};
 }
@@ -113,13 +117,23 @@ Result<Path> export_target(const Path& output) {
   return error ? output : target;
 }
 
-Result<trace::ControlFile> open_control(const Path& directory) {
-  auto control = trace::Directory::open(directory).and_then(
-      [](const trace::Directory& found) { return trace::ControlFile::open(found.path()); });
-  if (control && !control->has_listeners()) {
-    return fail("nothing is recording into {}: its program has ended", directory.string());
+/// Of a job, those of this host: a control file is shared memory, which reaches no other.
+Result<std::vector<trace::ControlFile>> open_controls(const Path& directory) {
+  std::vector<trace::ControlFile> controls;
+  bool is_job = false;
+  for (const ListedInput& input : list_inputs({directory})) {
+    is_job = !input.name.empty();
+    const auto found = trace::Directory::open(input.path);
+    auto control = found.and_then(
+        [](const trace::Directory& each) { return trace::ControlFile::open(each.path()); });
+    if (!control && !is_job) return fail(control.error());
+    if (!control || !control->has_listeners()) continue;
+    if (!is_job || found->read_session().value_or(trace::Session{}).host_name == host_name())
+      controls.push_back(std::move(*control));
   }
-  return control;
+  if (!controls.empty()) return controls;
+  return fail("nothing is recording into {}{}", directory.string(),
+              is_job ? " on this host" : ": its program has ended");
 }
 
 Path default_directory() {
@@ -140,13 +154,22 @@ void skip_report(int /*signal*/) {
 
 }  // namespace
 
-int run_command(RecordOptions recording, const ReportOptions& options) {
-  if (recording.directory.empty()) recording.directory = default_directory();
+int run_command(RecordOptions recording, ReportOptions options) {
+  const bool shared = recording.shared || is_one_of_several(recording.command);
+  if (recording.directory.empty())
+    recording.directory = shared ? default_job_directory() : default_directory();
   recording.own_paths = options.analysis.own_paths;
   if (const auto writable = check_output(options.json, recording.directory); !writable) {
     return refuse(writable.error());
   }
+  if (shared) {
+    const auto trace = reserve_trace(recording.directory);
+    if (!trace) return refuse(trace.error());
+    options.job = std::exchange(recording.directory, *trace);
+    options.json = output_of_trace(options.json, *trace);
+  }
   auto recorded = record(recording);
+  if (!recorded && shared) rmdir(recording.directory.c_str());
   if (!recorded) return refuse(recorded.error());
 
   // Files are replaced only whole, so stopping at any point keeps the trace.
@@ -165,22 +188,22 @@ int run_command(RecordOptions recording, const ReportOptions& options) {
 
 int report_command(const std::vector<std::string>& inputs, const ReportOptions& options) {
   ignore_write_signals();
-  report::Report report;
-  std::vector<Error> unreadable;
-  for (const std::string& input : distinct(inputs)) {
-    auto opened = Input::open(input);
+  for (const std::string& input : inputs) {
+    if (!traces_in(input).empty()) continue;
+    const auto opened = Input::open(input);
     if (opened && opened->includes(options.json)) return refuse(input_as_output(options.json));
-    auto summary =
-        opened.and_then([&](Input& each) { return each.read(options.analysis, nullptr); });
-    if (!summary) unreadable.push_back(summary.error());
-    report.traces.push_back(
-        summary ? std::move(*summary)
-                : report::TraceSummary{.path = input, .losses = {summary.error().message}});
   }
-  const bool any_read = unreadable.size() < report.traces.size();
-  const int status = any_read ? publish(std::move(report), options, stdout) : 0;
-  for (const Error& error : unreadable) say(error.message);
-  return unreadable.empty() ? status : exit_usage;
+  auto gathered = options.ray ? gather_with_ray(*options.ray, inputs, options.analysis)
+                              : gather(list_inputs(inputs), options.analysis);
+  if (!gathered) return refuse(gathered.error());
+  if (gathered->read == 0) {
+    for (const std::string& loss : gathered->report.losses) say(loss);
+    for (const report::TraceSummary& trace : gathered->report.traces) say(trace.losses.front());
+    return exit_usage;
+  }
+  const int status = publish(std::move(gathered->report), options, stdout);
+  for (const Error& error : gathered->unreadable) say(error.message);
+  return gathered->unreadable.empty() ? status : exit_usage;
 }
 
 int diff_command(const std::string& first, const std::string& second,
@@ -194,8 +217,8 @@ int export_command(const std::vector<std::string>& inputs, const formats::Export
                    const Path& output) {
   ignore_write_signals();
   std::vector<Input> opened;
-  for (const std::string& path : distinct(inputs)) {
-    auto input = Input::open(path);
+  for (const ListedInput& listed : list_inputs(inputs)) {
+    auto input = Input::open(listed.path);
     if (!input) return refuse(input.error());
     if (input->includes(output)) return refuse(input_as_output(output));
     opened.push_back(std::move(*input));
@@ -215,18 +238,24 @@ int export_command(const std::vector<std::string>& inputs, const formats::Export
 }
 
 int ctl_command(const Path& directory, bool start) {
-  auto control = open_control(directory);
-  if (!control) return refuse(control.error());
-  control->set_recording(start);
+  auto controls = open_controls(directory);
+  if (!controls) return refuse(controls.error());
+  for (trace::ControlFile& control : *controls) control.set_recording(start);
   print(stdout, start ? "recording started\n" : "recording stopped\n");
   return 0;
 }
 
 int snapshot_command(const Path& directory, const ReportOptions& options) {
   {
-    auto control = open_control(directory);
-    if (!control) return refuse(control.error());
-    const auto [begun, ended] = control->take_snapshot();
+    auto controls = open_controls(directory);
+    if (!controls) return refuse(controls.error());
+    std::uint64_t begun = 0;
+    std::uint64_t ended = 0;
+    for (trace::ControlFile& control : *controls) {
+      const auto searches = control.take_snapshot();
+      begun += searches.begun;
+      ended += searches.ended;
+    }
     if (begun == 0) {
       say("no holders were searched for: no Python process is recording, or has allocated much");
     } else if (ended < begun) {

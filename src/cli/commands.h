@@ -20,9 +20,11 @@ struct ReportOptions {
   std::vector<memory::PeakBudget> peak_budgets;
   memory::Options analysis;
   bool everything = false;
+  std::optional<std::string> ray;  ///< The address of the cluster that reads the inputs.
+  Path job;  ///< Where the other runs' traces are, if the report is of one run among them.
 };
 
-int run_command(RecordOptions recording, const ReportOptions& options);
+int run_command(RecordOptions recording, ReportOptions options);
 int report_command(const std::vector<std::string>& inputs, const ReportOptions& options);
 int diff_command(const std::string& first, const std::string& second, const ReportOptions& options);
 int export_command(const std::vector<std::string>& inputs, const formats::ExportFormat& format,

@@ -5,6 +5,7 @@
 
 #include "base/finding.h"
 #include "cli/commands.h"
+#include "cli/ray.h"
 #include "cli/terminal.h"
 
 namespace accelscope::cli {
@@ -45,7 +46,7 @@ constexpr const char* export_examples = R"(Examples:
   accelscope export memscopeDumpResults --to memscope-csv -o all.csv)";
 
 constexpr const char* input_help =
-    "Trace directories, or msMemScope's dumps and result directories";
+    "Traces, directories of a job's traces, or msMemScope's dumps and result directories";
 
 constexpr const char* ctl_examples = R"(Examples:
   accelscope run --paused -o trace -- python serve.py &
@@ -167,6 +168,9 @@ void add_record_options(CLI::App& run, RecordOptions& options) {
   run.add_flag_callback(
       "--waste", [&options] { options.settings.flags |= trace::record_uses; },
       "Also find tensors that add to the peak while no operator needs them");
+  run.add_flag("--shared", options.shared,
+               "Other runs of one job use DIR too: record into a new directory in it.\n"
+               "Implied under Slurm, MPI and torchrun, and by --nnodes in COMMAND");
   run.add_flag("--paused", options.paused, "Record nothing until `accelscope ctl DIR start`");
   run.add_option("COMMAND", options.command, "The program and its arguments, after --")
       ->type_name("");
@@ -187,6 +191,7 @@ int usage_error(std::string_view message, std::string_view command) {
 }
 
 int dispatch(int argc, char** argv) {
+  if (argc == 2 && argv[1] == ray_task_name) return ray_task_command();
   CLI::App app("accelscope shows where a program's memory went, with no change to its code.",
                "accelscope");
   app.set_version_flag("--version", "accelscope " ACCELSCOPE_VERSION);
@@ -203,6 +208,10 @@ int dispatch(int argc, char** argv) {
   CLI::App& report = *app.add_subcommand("report", "Report on traces, finished or not");
   report.add_option("INPUT", inputs, input_help)->type_name("")->required();
   add_report_options(report, reporting);
+  report
+      .add_option("--ray", reporting.ray,
+                  "Read INPUT on the nodes of this Ray cluster: HOST:PORT, or auto")
+      ->type_name("ADDRESS");
   report.footer(report_examples);
 
   std::string before;

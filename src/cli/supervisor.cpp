@@ -49,7 +49,8 @@ trace::Session describe_session(const RecordOptions& options, const Path& progra
       .machine_memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
       .own_paths = options.own_paths,
       .run_pid = getpid(),
-      .obstacle = obstacle_in(program.c_str())};
+      .obstacle = obstacle_in(program.c_str()),
+      .clock_error_ns = clock_error()};
 }
 
 std::vector<char*> c_strings(std::vector<std::string>& strings) {

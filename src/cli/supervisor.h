@@ -14,6 +14,7 @@ struct RecordOptions {
   trace::Settings settings;
   bool paused = false;
   std::vector<std::string> own_paths;
+  bool shared = false;  ///< Other runs record into `directory` too.
 };
 
 struct Recorded {

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "record/facts.h"
+#include "record/rank.h"
 #include "record/recording.h"
 #include "trace/checksum.h"
 
@@ -68,6 +69,7 @@ bool attach() {
   if (pthread_key_create(&recorder.exit_key, on_thread_exit) != 0) return false;
   recorder.settings = recorder.control->settings;
   open_image(*recorder.process, false);
+  note_launchers();
   tell_backends(&Backend::on_start);
   LoadedObject::find_if([](const LoadedObject& object) {
     tell_of_object(object);
@@ -184,6 +186,10 @@ void note(std::string_view text) { add_fact(Definition::note, text); }
 void note_component(std::string_view name, std::string_view version, std::string_view path,
                     std::string_view lacks) {
   add_fact(Definition::component, name, version, path, lacks);
+}
+
+void note_launcher_variable(std::string_view name, std::int32_t value) {
+  add_fact(Definition::rank, name, value);
 }
 
 void adopt_interpreter(const Interpreter& interpreter, const LoadedObject& object) {

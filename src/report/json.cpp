@@ -4,11 +4,13 @@
 
 #include <functional>
 #include <iterator>
+#include <map>
 #include <sstream>
 
 #include "base/text.h"
 #include "memory/account.h"
 #include "report/json_diff.h"
+#include "report/json_job.h"
 
 namespace accelscope::report {
 namespace {
@@ -143,6 +145,7 @@ Json step_json(const memory::StepUsage& step) {
 Json pool_json(const ProcessSummary& process, std::size_t index, const memory::PoolSummary& pool) {
   return {{"pid", process.info.pid},
           {"process", index},
+          {"rank", or_null(process.info.rank)},
           {"pool", text(pool.name)},
           {"device", pool.device},
           {"parent", text_or_null(pool.parent)},
@@ -256,6 +259,10 @@ Json process_json(const ProcessSummary& process) {
   const trace::ProcessInfo& info = process.info;
   return {{"pid", info.pid},
           {"name", text(info.name)},
+          {"host_name", text_or_null(info.host_name)},
+          {"launcher", text_or_null(info.launcher)},
+          {"rank", or_null(info.rank)},
+          {"local_rank", or_null(info.local_rank)},
           {"ended", ending_name(info.ending)},
           {"exit_status", or_null(info.exit_status)},
           {"signal", or_null(process.signal)},
@@ -312,6 +319,7 @@ Json finding_json(const Finding* finding) {
   object["details"] = list(finding->details, text);
   object["evidence"] = evidence_json(finding->evidence);
   object["window"] = or_null(finding->window, window_json);
+  object["ranks"] = finding->ranks;
   object["requests"] = list(finding->requests, text);
   return with_holder(std::move(object), finding->holder);
 }
@@ -320,6 +328,8 @@ Json trace_json(const TraceSummary& trace) {
   return {{"path", text(trace.path)},
           {"program", text_or_null(trace.session.program)},
           {"host_name", text_or_null(trace.session.host_name)},
+          {"start_unix_ns", trace.session.start_unix_ns},
+          {"clock_error_ms", or_null(trace.session.clock_error_ns, milliseconds)},
           {"exit_status", or_null(trace.session.exit_status)},
           {"signal", or_null(trace.session.signal)},
           {"memory_limit_bytes", or_null(trace.session.memory_limit)}};
@@ -330,7 +340,9 @@ Json trace_json(const TraceSummary& trace) {
 std::string to_json(const Report& report) {
   Json processes = Json::array();
   Json pools = Json::array();
+  std::map<const Finding*, std::size_t> owners;
   for (const ProcessSummary* process : report.processes()) {
+    for (const Finding& finding : process->findings) owners[&finding] = processes.size();
     for (const auto& pool : process->pools)
       pools.push_back(pool_json(*process, processes.size(), pool));
     processes.push_back(process_json(*process));
@@ -341,7 +353,12 @@ std::string to_json(const Report& report) {
             {"traces", list(report.traces, trace_json)}};
   root["processes"] = std::move(processes);
   root["pools"] = std::move(pools);
-  root["findings"] = list(report.findings(), finding_json);
+  root["findings"] = list(report.findings(), [&](const Finding* finding) {
+    Json object = finding_json(finding);
+    object["process"] = owners.contains(finding) ? Json(owners[finding]) : Json();
+    return object;
+  });
+  root["job"] = job_json(report, frame_json);
   root["serving"] = nullptr;
   root["diff"] = diff_json(report, frame_json);
   return root.dump(1) + '\n';

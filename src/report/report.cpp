@@ -4,29 +4,53 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/text.h"
+#include "report/job.h"
 
 namespace accelscope::report {
+namespace {
+
+/// The traces of a job mostly have the same ones.
+void add_notes_of_traces(const Report& report, std::vector<std::string>& all) {
+  std::map<std::string_view, std::size_t> others;
+  for (const TraceSummary& trace : report.traces) {
+    for (const std::string& note : trace.notes) ++others[note];
+  }
+  for (const TraceSummary& trace : report.traces) {
+    for (const std::string& note : trace.notes) {
+      const std::size_t count = report.comparison ? 1 : std::exchange(others[note], 0);
+      if (count == 0) continue;
+      const std::string rest = count == 1 ? "" : " and " + count_of(count - 1, "other");
+      all.push_back(report.traces.size() == 1 ? note
+                                              : fmt::format("{}{}: {}", trace.path, rest, note));
+    }
+  }
+}
+
+}  // namespace
 
 std::string label(const trace::ProcessInfo& process) {
-  return fmt::format("{} (pid {})", process.name, process.pid);
+  const std::string rank = process.rank ? fmt::format("rank {}, ", *process.rank) : "";
+  return fmt::format("{} ({}pid {})", process.name, rank, process.pid);
 }
 
 bool Report::is_complete() const {
-  return std::ranges::all_of(traces,
-                             [](const TraceSummary& trace) { return trace.losses.empty(); });
+  return losses.empty() && std::ranges::all_of(traces, [](const TraceSummary& trace) {
+           return trace.losses.empty();
+         });
 }
 
 std::vector<std::string> Report::notes() const {
-  std::vector<std::string> all;
-  for (const auto list : {&TraceSummary::losses, &TraceSummary::notes}) {
-    for (const TraceSummary& trace : traces) {
-      for (const std::string& note : trace.*list) {
-        all.push_back(traces.size() == 1 ? note : fmt::format("{}: {}", trace.path, note));
-      }
+  std::vector<std::string> all = losses;
+  for (const TraceSummary& trace : traces) {
+    for (const std::string& loss : trace.losses) {
+      all.push_back(traces.size() == 1 ? loss : fmt::format("{}: {}", trace.path, loss));
     }
   }
+  if (job) std::ranges::copy(job->notes, std::back_inserter(all));
+  add_notes_of_traces(*this, all);
   const auto everyone = processes();
   std::vector<std::string_view> order;
   std::map<std::string_view, std::vector<const trace::ProcessInfo*>> owners;

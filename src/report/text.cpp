@@ -14,6 +14,7 @@
 #include "report/text_account.h"
 #include "report/text_devices.h"
 #include "report/text_findings.h"
+#include "report/text_job.h"
 #include "report/text_sections.h"
 
 namespace accelscope::report {
@@ -55,12 +56,14 @@ using Weight = std::pair<std::uint64_t, std::uint64_t>;
 
 Weight weight(const PoolSummary& pool) { return {pool.peak_work_bytes, pool.peak.bytes}; }
 
-std::string heading(const ProcessSummary& process) {
+std::string heading(const ProcessSummary& process, bool with_host) {
   const std::string parent = process.is_command || process.info.ending == trace::Ending::exec
                                  ? ""
                                  : fmt::format(", child of {}", process.info.parent_pid);
-  return fmt::format("{} (pid {}{}) {}", process.info.name, process.info.pid, parent,
-                     ending_words(process));
+  const trace::ProcessInfo& info = process.info;
+  return fmt::format("{} ({}pid {}{}{}) {}", info.name,
+                     info.rank ? fmt::format("rank {}, ", *info.rank) : "", info.pid,
+                     with_host ? " on " + info.host_name : "", parent, ending_words(process));
 }
 
 /// As a shell needs it.
@@ -81,7 +84,23 @@ struct Echoed {
   std::size_t others = 0;
 };
 
-std::vector<Echoed> merge_echoes(const std::vector<const Finding*>& findings,
+using Owners = std::map<const Finding*, const trace::ProcessInfo*>;
+
+Owners owners_in(const Report& report) {
+  Owners owners;
+  for (const ProcessSummary* process : report.processes()) {
+    for (const Finding& finding : process->findings) owners[&finding] = &process->info;
+  }
+  return owners;
+}
+
+std::string_view host_of(const Finding& finding, const Owners& owners) {
+  const auto owner = owners.find(&finding);
+  return owner == owners.end() ? std::string_view() : owner->second->host_name;
+}
+
+/// Those of ranks have been merged already.
+std::vector<Echoed> merge_echoes(const std::vector<const Finding*>& findings, const Owners& owners,
                                  const Places& places) {
   std::vector<Echoed> merged;
   std::map<std::string, std::size_t> rows;
@@ -95,7 +114,10 @@ std::vector<Echoed> merge_echoes(const std::vector<const Finding*>& findings,
     add(finding->origin);
     for (const Related& related : finding->related) add(related.origin);
     const auto [entry, added] = rows.try_emplace(key, merged.size());
-    if (added || merged[entry->second].first->pid == finding->pid) {
+    const Finding* earlier = added ? finding : merged[entry->second].first;
+    const bool same_process =
+        earlier->pid == finding->pid && host_of(*earlier, owners) == host_of(*finding, owners);
+    if (same_process || !finding->ranks.empty()) {
       merged.push_back({finding});
     } else {
       ++merged[entry->second].others;
@@ -134,13 +156,15 @@ class Writer {
         options_(options),
         places_(report.traces.empty() ? "" : report.traces[0].session.working_directory),
         findings_(report.findings()),
-        echoed_(merge_echoes(findings_, places_)),
+        owners_(owners_in(report)),
+        echoed_(merge_echoes(findings_, owners_, places_)),
         processes_(ranked_processes(report)),
         notes_(report.notes()) {}
 
   [[nodiscard]] Page write(const Detail& detail) const {
     Page page(options_.columns, options_.colour);
     write_findings(page, detail);
+    if (report_.job) write_job(page, places_, *report_.job, std::max<std::size_t>(detail.rows, 2));
     const auto detailed = first(processes_, options_.everything ? all : 1);
     for (const ProcessSummary* process : detailed) write_process(page, *process, detail);
     page.gap();
@@ -164,9 +188,19 @@ class Writer {
     if (left != 0) page.clipped({{"and " + count_of(left, "more finding"), Style::strong}});
   }
 
+  [[nodiscard]] bool has_hosts() const { return report_.job && report_.job->hosts.size() > 1; }
+
+  [[nodiscard]] std::string context_of(const Finding& finding) const {
+    const auto owner = owners_.find(&finding);
+    if (report_.job && owner != owners_.end() && owner->second->rank)
+      return rank_context(*report_.job, finding, owner->second->rank.value_or(0));
+    if (processes_.size() == 1) return "";
+    return fmt::format(" of pid {}{}{}", finding.pid, has_hosts() ? " on " : "",
+                       has_hosts() ? host_of(finding, owners_) : "");
+  }
+
   void write_one(Page& page, const Echoed& finding) const {
-    std::string context =
-        processes_.size() == 1 ? "" : fmt::format(" of pid {}", finding.first->pid);
+    std::string context = context_of(*finding.first);
     if (finding.others != 0)
       context += ", and likewise in " + count_of(finding.others, "other process");
     page.gap();
@@ -175,7 +209,7 @@ class Writer {
 
   void write_process(Page& page, const ProcessSummary& process, const Detail& detail) const {
     page.gap();
-    page.clipped({{heading(process), Style::faint}});
+    page.clipped({{heading(process, has_hosts()), Style::faint}});
     const auto pools = ranked_pools(process);
     const auto shown = first(pools, std::max<std::size_t>(detail.rows, 2));
     for (std::size_t rank = 0; rank < shown.size(); ++rank) {
@@ -210,8 +244,8 @@ class Writer {
         ->session;
   }
 
-  static void write_other_processes(Page& page, std::span<const ProcessSummary* const> others,
-                                    const Detail& detail) {
+  void write_other_processes(Page& page, std::span<const ProcessSummary* const> others,
+                             const Detail& detail) const {
     const auto shown = others.first(
         others.size() <= detail.rows ? others.size() : std::max<std::size_t>(detail.rows - 1, 1));
     for (const ProcessSummary* process : shown) {
@@ -220,7 +254,7 @@ class Writer {
         peaks += fmt::format("{} {} {}", peaks.empty() ? "; peak" : ",",
                              pool_label(pool->name, pool->device), format_bytes(pool->peak.bytes));
       }
-      page.clipped({{heading(*process) + peaks}});
+      page.clipped({{heading(*process, has_hosts()) + peaks}});
     }
     if (shown.size() < others.size()) {
       page.clipped({{"and " + count_of(others.size() - shown.size(), "other process")}});
@@ -257,6 +291,7 @@ class Writer {
   const TextOptions& options_;
   Places places_;
   std::vector<const Finding*> findings_;
+  Owners owners_;
   std::vector<Echoed> echoed_;
   std::vector<const ProcessSummary*> processes_;
   std::vector<std::string> notes_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "trace/launchers.h"
 #include "trace/varint.h"
 
 namespace accelscope::trace {
@@ -21,7 +22,8 @@ void forget_last_launch(std::int32_t pid, std::vector<Launch>& launches) {
   if (last != launches.rend()) launches.erase(std::prev(last.base()));
 }
 
-void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catalog& catalog) {
+void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catalog& catalog,
+                 LauncherVariables& variables) {
   const auto string = [&] { return in.below<StringId>(catalog.strings.size()); };
   switch (in.below<Definition>(256)) {
     case Definition::string:
@@ -79,8 +81,11 @@ void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catal
     case Definition::exec_failed:
       forget_last_launch(in.varint32<std::int32_t>(), info.launches);
       return;
-    case Definition::rank:
-      break;
+    case Definition::rank: {
+      const std::string name = owned_text(in);
+      variables[name] = in.varint32<std::int32_t>();
+      return;
+    }
   }
   in.reject();
 }
@@ -89,11 +94,13 @@ void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catal
 
 void read_definitions(RawStream& stream, const TimeScale& time, ProcessInfo& info,
                       Catalog& catalog) {
+  LauncherVariables variables;
   while (const auto chunk = stream.next()) {
     ByteReader records(*chunk);
-    while (!records.done()) read_record(records, time, info, catalog);
+    while (!records.done()) read_record(records, time, info, catalog, variables);
     if (records.failed()) stream.reject();
   }
+  set_rank(info, variables);
 }
 
 }  // namespace accelscope::trace

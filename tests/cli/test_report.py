@@ -158,7 +158,7 @@ def test_unreadable_input_names_its_cause(lab, recorded):
     (lab.directory / "empty").mkdir()
     assert "it is empty" in refusal(lab.directory / "empty")
     assert "No such file" in refusal(lab.directory / "absent")
-    assert "is not a trace" in refusal(lab.directory)
+    assert "is not a trace" in refusal(lab.write("notes/todo", "").path.parent)
     assert "a trace is the directory" in refusal(recorded.trace / "session")
     next(recorded.trace.glob("*.trace")).write_bytes(b"")
     assert ".trace is empty" in refusal(recorded.trace)

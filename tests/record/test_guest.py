@@ -10,7 +10,7 @@ LIBC_HOOKS = """
     _Exit _exit aligned_alloc calloc dlclose dlopen execl execle execlp execv execve execvp execvpe
     exit fexecve free free_aligned_sized free_sized malloc memalign mmap mmap64 mremap munmap popen
     posix_memalign posix_spawn posix_spawnp pthread_exit pvalloc quick_exit realloc reallocarray
-    sbrk system valloc dlsym setns unshare
+    sbrk system valloc dlsym setenv setns unshare
 """
 VENDOR_HOOK = re.compile(r"((aclrt|aclmdl|acldvpp|rt|hal|cu|cuda|__cuda|cl)[A-Z]|hi_mpi_)[\w@.]+")
 
