@@ -4,6 +4,7 @@ Each has its own name, its own pids and its own disk, which all of them mount at
 """
 
 import os
+import secrets
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,8 @@ ENVIRONMENT = {
     "GLOO_SOCKET_IFNAME": "lo",
     "OMP_NUM_THREADS": "1",
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(),
     # With this, Ray goes by the loopback address and looks for no other.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }

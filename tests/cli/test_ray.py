@@ -12,7 +12,9 @@ import pytest
 from harness import COMMAND, Lab, Report, accelscope, check, pick
 from hosts import Network
 
-ADDRESS = "127.0.0.1:6379"
+# Given 127.0.0.1, a node that joins a cluster would look for an outside address.
+IPS = {"node1": "127.0.0.2", "node2": "127.0.0.3"}
+ADDRESS = "127.0.0.2:6379"
 
 JOB = """
     import os, sys
@@ -41,10 +43,20 @@ JOB = """
 
 def start_node(host, *options):
     host.start(
-        *("ray", "start", "--block", "--node-ip-address=127.0.0.1", "--disable-usage-stats"),
+        *(
+            "ray",
+            "start",
+            "--block",
+            f"--node-ip-address={IPS[host.name]}",
+            "--disable-usage-stats",
+        ),
         *("--num-cpus=1", "--num-gpus=0", "--object-store-memory=80000000"),
         *(f'--resources={{"{host.name}": 1}}', *options),
-        env={"PYTHONUNBUFFERED": "1", "RAY_enable_worker_prestart": "0"},
+        env={
+            "PYTHONUNBUFFERED": "1",
+            "RAY_enable_worker_prestart": "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1",
+        },
         stderr=subprocess.STDOUT,
     )
     printed = ""
@@ -132,12 +144,12 @@ def test_a_lost_node_is_named_and_the_rest_is_reported(cluster, job, shared):
     cluster.hosts[1].power_off()
     report = ray_report(cluster, cluster.local / "job")
     assert not report["complete"]
-    assert "Ray node node2 (127.0.0.1) was not searched for traces" in report.notes
+    assert "Ray node node2 (127.0.0.3) was not searched for traces" in report.notes
     assert "rank 1 of 2 is missing" in report["notes"]
     assert report.accused(job, "ranks") == [("kept", "growth", [0])]
 
     report = ray_report(cluster, shared)
-    assert "node2 (127.0.0.1) was not searched for traces: it was lost" in report.notes
+    assert "node2 (127.0.0.3) was not searched for traces: it was lost" in report.notes
     assert report["job"]["missing_ranks"] == []
 
 
