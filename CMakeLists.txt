@@ -40,6 +40,7 @@ target_compile_definitions(accelscope_options INTERFACE
 include(cmake/recorder.cmake)
 if(NOT ACCELSCOPE_RECORDER_ONLY)
   include(cmake/command.cmake)
+  include(cmake/check.cmake)
 endif()
 if(ACCELSCOPE_PYTHON)
   include(cmake/python.cmake)

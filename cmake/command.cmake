@@ -10,7 +10,8 @@ endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS
   src/base/*.cpp src/trace/*.cpp src/symbols/*.cpp src/memory/*.cpp src/serving/*.cpp
-  src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/cli/*.cpp)
+  src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/cli/*.cpp
+  src/check/settings.cpp src/check/suppressions.cpp)
 list(REMOVE_ITEM core_sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
 add_library(accelscope_core STATIC ${core_sources})
 target_link_libraries(accelscope_core

@@ -12,6 +12,7 @@ endif()
 if(TARGET accelscope_command)
   install(TARGETS accelscope_command RUNTIME DESTINATION ${command_destination})
   install(FILES python/ray_report.py DESTINATION ${root}${recorder_directory})
+  install(TARGETS accelscope_check LIBRARY DESTINATION ${root}${recorder_directory})
 endif()
 install(TARGETS accelscope_recorder accelscope_marker
   LIBRARY DESTINATION ${root}${recorder_directory})

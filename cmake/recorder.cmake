@@ -12,6 +12,7 @@ set(recorder_parts
 list(TRANSFORM recorder_parts PREPEND ${PROJECT_SOURCE_DIR}/)
 
 file(GLOB_RECURSE recorder_sources CONFIGURE_DEPENDS src/record/*.cpp src/backends/*.cpp)
+list(FILTER recorder_sources EXCLUDE REGEX "/src/backends/[a-z]+/check/")
 add_library(accelscope_recorder SHARED ${recorder_sources} src/base/executable.cpp)
 target_link_libraries(accelscope_recorder PRIVATE accelscope_options pthread)
 # -O2 in every build type: see the dlopen hook. Exceptions of the program pass through our frames,

@@ -202,14 +202,17 @@ class Lab:
         self.traces += 1
         return self.directory / f"trace{self.traces}"
 
-    def trace(self, *command, options=(), status=0, env=None, **keywords):
+    def trace(self, *command, options=(), status=0, env=None, verb="run", **keywords):
         trace = self.next_trace()
         output = trace.with_suffix(".json")
-        arguments = ["run", "-o", trace, "--json", output, *options, "--", *command]
+        arguments = [verb, "-o", trace, "--json", output, *options, "--", *command]
         environment = {**os.environ, **(env or {})}
         result = accelscope(*arguments, cwd=self.directory, env=environment, **keywords)
         assert result.returncode == status, result.stdout + result.stderr
         return Report(json.loads(output.read_text()), result, trace)
+
+    def check(self, *command, **keywords):
+        return self.trace(*command, verb="check", **keywords)
 
     def trace_all(self, *command, **keywords):
         return self.trace(*command, options=("--host", "all"), **keywords)

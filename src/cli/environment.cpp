@@ -14,6 +14,10 @@ namespace {
 constexpr std::size_t max_directory_bytes = 960;
 
 constexpr std::string_view nvtx_variable = "NVTX_INJECTION64_PATH";
+constexpr std::string_view checkers_name = "libaccelscope-check.so";
+
+/// The kernel passes on no variable of more than 128 KiB.
+constexpr std::size_t max_variable_bytes = 120'000;
 
 std::string take(std::vector<std::string>& entries, std::string_view name) {
   const std::string start = fmt::format("{}=", name);
@@ -41,6 +45,7 @@ std::string without_recorders(std::string_view preloads) {
     const std::string_view library = preloads.substr(0, preloads.find_first_of(": "));
     preloads.remove_prefix(std::min(library.size() + 1, preloads.size()));
     const bool ours = base_name(library) == ACCELSCOPE_RECORDER_NAME ||
+                      base_name(library) == checkers_name ||
                       library.ends_with(ACCELSCOPE_RECORDER_DIRECTORY "/" ACCELSCOPE_MARKER_NAME);
     if (library.empty() || ours) continue;
     kept += fmt::format("{}{}", kept.empty() ? "" : ":", library);
@@ -89,6 +94,7 @@ Result<std::vector<std::string>> traced_environment(std::vector<std::string> inh
   // First, so that it stands in front of a preloaded allocator.
   const std::string others = without_recorders(take(inherited, "LD_PRELOAD"));
   set(inherited, "LD_PRELOAD", preload, others);
+  take(inherited, check::tools_variable);
   take(inherited, trace::directory_variable);
   set(inherited, trace::directory_variable, trace.string(), "");
   // By its bare name, NVTX finds the recorder where it is preloaded, and loads it nowhere else.
@@ -97,6 +103,30 @@ Result<std::vector<std::string>> traced_environment(std::vector<std::string> inh
   // AddressSanitizer would otherwise end a program whose first library is not its own.
   prepend(inherited, "ASAN_OPTIONS", "verify_asan_link_order=0");
   return inherited;
+}
+
+Result<std::vector<std::string>> checked_environment(std::vector<std::string> traced,
+                                                     const Path& recorder,
+                                                     const check::Settings& settings) {
+  const std::string checkers = recorder.parent_path() / checkers_name;
+  if (access(checkers.c_str(), R_OK) != 0)
+    return fail("the checkers are missing from {}; install accelscope again", checkers);
+  const std::string preload = take(traced, "LD_PRELOAD");
+  set(traced, "LD_PRELOAD", preload,
+      checkers.find(' ') == std::string::npos ? std::string_view(checkers) : checkers_name);
+  std::vector<std::string> entries = settings.to_environment();
+  if (settings.uses_guards() && !settings.keeps_caching) {
+    // A pool hides an overflow from one tensor into the next.
+    entries.emplace_back("PYTORCH_NO_CUDA_MEMORY_CACHING=1");
+    entries.emplace_back("PYTORCH_NO_NPU_MEMORY_CACHING=1");
+  }
+  for (std::string& entry : entries) {
+    if (entry.size() > max_variable_bytes)
+      return fail("the suppressions or kernel names exceed {}", format_bytes(max_variable_bytes));
+    take(traced, entry.substr(0, entry.find('=')));
+    traced.push_back(std::move(entry));
+  }
+  return traced;
 }
 
 }  // namespace accelscope::cli

@@ -17,6 +17,7 @@ using trace::StackMode;
 constexpr const char* overview = R"(Examples:
   accelscope run -- python train.py       the peak, by line of your code
   accelscope run --host all -- ./a.out    every malloc, with leaks and bad frees
+  accelscope check -- ./a.out             which kernel touched what it should not
   accelscope report DIR --json out.json   read a trace again, even while it is written
   accelscope doctor                       check what would attach on this machine)";
 
@@ -28,6 +29,14 @@ constexpr const char* run_examples = R"(Examples:
 
 The report goes to stderr. The exit status is the program's own if that is not 0,
 else 1 if --fail-on matches, or 2 for a wrong call.)";
+
+constexpr const char* check_examples = R"(Examples:
+  accelscope check -- python test_kernel.py
+  accelscope check --tool memcheck --kernel-name softmax -- ./a.out
+  accelscope check --launch-range 100-200 --suppressions known.txt -- python train.py
+
+The report goes to stderr. The exit status is the program's own if that is not 0,
+else 1 if --fail-on matches, which is error by default, or 2 for a wrong call.)";
 
 constexpr const char* report_examples = R"(Examples:
   accelscope report trace
@@ -115,6 +124,8 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
       ->type_name("[POOL=]SIZE,...")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command.add_flag("--launches", options.analysis.launches,
+                   "List the launches that check saw, and what each was allowed to touch");
   command.add_flag("--all", options.everything, "Show every finding, stack, process and line");
 }
 
@@ -142,9 +153,60 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& targe
       ->check(CLI::IsMember(choices).description(""));
 }
 
-void add_record_options(CLI::App& run, RecordOptions& options) {
-  run.add_option("-o,--output", options.directory, "A new or empty directory for the trace")
+void add_program_options(CLI::App& command, RecordOptions& options) {
+  command.add_option("-o,--output", options.directory, "A new or empty directory for the trace")
       ->type_name("DIR");
+  command.add_option("COMMAND", options.command, "The program and its arguments, after --")
+      ->type_name("");
+}
+
+void add_check_options(CLI::App& command, check::Settings& settings) {
+  const std::vector<std::string> tools(check::tool_names.begin(), check::tool_names.end());
+  command.add_option("--tool", settings.tools, "Which to run. The default is all")
+      ->type_name(CLI::detail::join(tools))
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(tools).description(""));
+  command
+      .add_option("--kernel-name", settings.kernel_names,
+                  "Check only kernels whose name contains TEXT. It may be repeated")
+      ->type_name("TEXT")
+      ->allow_extra_args(false);
+  const auto select_launches = [&settings](const std::string& text) {
+    const auto span = check::LaunchSpan::parse(text);
+    if (!span) throw CLI::ValidationError("--launch-range", span.error().message);
+    settings.launches = *span;
+  };
+  command
+      .add_option_function<std::string>("--launch-range", select_launches,
+                                        "Check only these launches of each process, from 1")
+      ->type_name("N|FROM-TO|FROM-");
+  const auto read_suppressions = [&settings](const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) {
+      const auto text = read_file(path);
+      if (!text) throw CLI::ValidationError("--suppressions", text.error().message);
+      const auto rules = check::parse_suppressions(*text);
+      if (!rules) throw CLI::ValidationError(path + ":" + rules.error().message);
+      settings.suppressions.insert(settings.suppressions.end(), rules->begin(), rules->end());
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--suppressions", read_suppressions,
+          "Leave out the findings that a line of FILE matches: KIND KERNEL [SOURCE[:LINE]]")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  command
+      .add_option("--guard-bytes", settings.guard_bytes,
+                  "The guard zone on each side of a device block: 4096 by default, 0 for none")
+      ->type_name("N")
+      ->check(CLI::Range(std::uint64_t{0}, check::Settings::most_guard_bytes).description(""));
+  command.add_flag("--keep-caching", settings.keeps_caching,
+                   "Leave PyTorch's device pools on, which hides overflows between tensors");
+}
+
+void add_record_options(CLI::App& run, RecordOptions& options) {
+  add_program_options(run, options);
   add_choice(run, "--host", options.settings.host,
              {{"off", HostMode::off}, {"large", HostMode::large}, {"all", HostMode::all}},
              "Which host blocks to record. The default, large, is 64 KiB and more")
@@ -172,8 +234,6 @@ void add_record_options(CLI::App& run, RecordOptions& options) {
                "Other runs of one job use DIR too: record into a new directory in it.\n"
                "Implied under Slurm, MPI and torchrun, and by --nnodes in COMMAND");
   run.add_flag("--paused", options.paused, "Record nothing until `accelscope ctl DIR start`");
-  run.add_option("COMMAND", options.command, "The program and its arguments, after --")
-      ->type_name("");
 }
 
 /// The first word that is `--`, or that is neither an option of `command` nor an option's value.
@@ -203,6 +263,14 @@ int dispatch(int argc, char** argv) {
   add_record_options(run, recording);
   add_report_options(run, reporting);
   run.footer(run_examples);
+
+  check::Settings checking;
+  CLI::App& checker =
+      *app.add_subcommand("check", "Run a program, and check its kernels and copies");
+  add_program_options(checker, recording);
+  add_check_options(checker, checking);
+  add_report_options(checker, reporting);
+  checker.footer(check_examples);
 
   std::vector<std::string> inputs;
   CLI::App& report = *app.add_subcommand("report", "Report on traces, finished or not");
@@ -264,8 +332,10 @@ int dispatch(int argc, char** argv) {
 
   // The parser would read the program's own arguments: it unpacks [a,b], and looks for options.
   char** const end = argv + argc;
-  const bool is_run = argc > 1 && std::string_view(argv[1]) == "run";
-  char** const separator = is_run ? end_of_options(run, argv + 2, end) : end;
+  const std::string verb = argc > 1 ? argv[1] : "";
+  const bool runs_program = verb == "run" || verb == "check";
+  char** const separator =
+      runs_program ? end_of_options(*app.get_subcommand(verb), argv + 2, end) : end;
   try {
     app.parse(static_cast<int>(separator - argv), argv);
   } catch (const CLI::ParseError& error) {
@@ -276,10 +346,14 @@ int dispatch(int argc, char** argv) {
   }
   resolve_own_paths(reporting.analysis.own_paths);
 
-  if (run) {
+  if (checker) {
+    recording.check = checking;
+    if (reporting.fail_on.empty()) reporting.fail_on = {"error"};
+  }
+  if (runs_program) {
     const bool marked = separator != end && std::string_view(*separator) == "--";
     recording.command.assign(separator + (marked ? 1 : 0), end);
-    if (recording.command.empty()) return usage_error("no command to run", "run ");
+    if (recording.command.empty()) return usage_error("no command to run", verb + " ");
     return run_command(recording, reporting);
   }
   if (report) return report_command(inputs, reporting);

@@ -25,6 +25,7 @@ Replay::Replay(const trace::ProcessReader& reader, const memory::Options& option
 }
 
 void Replay::apply(std::span<const trace::Event> events) {
+  checks_.apply(events);
   if (exporter_ == nullptr) {
     ledger_.apply(events);
     return;
@@ -42,11 +43,15 @@ ProcessResult Replay::conclude(const trace::Session& session) {
   const auto capacity = session.memory_limit ? session.memory_limit : session.machine_memory;
   ProcessResult result{memory::summarize(ledger_, reader_.info, *origins_, capacity),
                        reader_.losses};
+  result.checks = checks_.finish(reader_.info.pid, *origins_, result.summary.findings);
   return result;
 }
 
 void join(std::vector<ProcessResult> results, report::TraceSummary& trace) {
+  std::shared_ptr<check::Summary> checks;
   for (ProcessResult& result : results) {
+    if (result.checks && !checks) trace.checks = checks = std::make_shared<check::Summary>();
+    if (result.checks) memory::add_checks(*checks, *result.checks);
     for (const std::string& loss : result.losses) {
       trace.losses.push_back(fmt::format("{}: {}", report::label(result.summary.info), loss));
     }

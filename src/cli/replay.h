@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "formats/exporter.h"
+#include "memory/checks.h"
 #include "memory/ledger.h"
 #include "report/report.h"
 
@@ -14,6 +15,7 @@ namespace accelscope::cli {
 struct ProcessResult {
   memory::ProcessSummary summary;
   std::vector<std::string> losses;
+  std::optional<check::Summary> checks;
 };
 
 /// One process on its way through the ledger, and through the exporter if there is one. Those
@@ -36,6 +38,7 @@ class Replay {
   formats::Exporter* exporter_;
   std::optional<symbols::Origins> origins_;
   memory::Ledger ledger_;
+  memory::CheckReader checks_{reader_.catalog, options_.launches};
 };
 
 /// Adds all of a trace's processes to it, in the order given, and what follows from them together.

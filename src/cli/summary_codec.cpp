@@ -8,6 +8,7 @@
 #include <typeindex>
 #include <variant>
 
+#include "check/summary.h"
 #include "memory/account.h"
 #include "trace/checksum.h"
 #include "trace/column.h"

@@ -163,6 +163,8 @@ Result<Outcome> supervise(const RecordOptions& options, const Path& program, con
   std::error_code error;
   auto environment =
       traced_environment(inherited, recorder, fs::canonical(directory.path(), error));
+  if (environment && options.check)
+    environment = checked_environment(std::move(*environment), recorder, *options.check);
   if (!environment) return fail(environment.error());
   trace::Session session = describe_session(options, program);
   if (auto written = directory.write_session(session); !written) return fail(written.error());

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "check/settings.h"
 #include "trace/directory.h"
 #include "trace/session.h"
 
@@ -15,6 +17,7 @@ struct RecordOptions {
   bool paused = false;
   std::vector<std::string> own_paths;
   bool shared = false;  ///< Other runs record into `directory` too.
+  std::optional<check::Settings> check;
 };
 
 struct Recorded {

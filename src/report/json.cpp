@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "memory/account.h"
+#include "report/checks.h"
 #include "report/json_diff.h"
 #include "report/json_job.h"
 
@@ -360,6 +361,7 @@ std::string to_json(const Report& report) {
   });
   root["job"] = job_json(report, frame_json);
   root["serving"] = nullptr;
+  root["checks"] = checks_json(report, frame_json);
   root["diff"] = diff_json(report, frame_json);
   return root.dump(1) + '\n';
 }

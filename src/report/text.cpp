@@ -11,6 +11,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "report/checks.h"
 #include "report/text_account.h"
 #include "report/text_devices.h"
 #include "report/text_findings.h"
@@ -105,8 +106,8 @@ std::vector<Echoed> merge_echoes(const std::vector<const Finding*>& findings, co
   std::vector<Echoed> merged;
   std::map<std::string, std::size_t> rows;
   for (const Finding* finding : findings) {
-    std::string key =
-        fmt::format("{} {}", name_of(finding->kind), pool_label(finding->pool, finding->device));
+    std::string key = fmt::format("{} {} {}", name_of(finding->kind),
+                                  pool_label(finding->pool, finding->device), finding->kernel);
     const auto add = [&](const Origin& origin) {
       key += fmt::format("\n{}\n{}", places.position(origin),
                          origin.caller ? places.position(*origin.caller) : "");
@@ -159,7 +160,8 @@ class Writer {
         owners_(owners_in(report)),
         echoed_(merge_echoes(findings_, owners_, places_)),
         processes_(ranked_processes(report)),
-        notes_(report.notes()) {}
+        notes_(report.notes()),
+        checks_(checks_line(report)) {}
 
   [[nodiscard]] Page write(const Detail& detail) const {
     Page page(options_.columns, options_.colour);
@@ -171,6 +173,13 @@ class Writer {
     write_other_processes(page, std::span(processes_).subspan(detailed.size()), detail);
     write_notes(page, detail);
     write_footer(page);
+    if (!checks_.empty()) page.whole({{checks_}});
+    return page;
+  }
+
+  [[nodiscard]] Page launches() const {
+    Page page(options_.columns, options_.colour);
+    write_launches(page, places_, report_);
     return page;
   }
 
@@ -295,18 +304,22 @@ class Writer {
   std::vector<Echoed> echoed_;
   std::vector<const ProcessSummary*> processes_;
   std::vector<std::string> notes_;
+  std::string checks_;
 };
 
 }  // namespace
 
 std::string to_text(const Report& report, const TextOptions& options) {
   const Writer writer(report, options);
-  if (options.everything) return writer.write(everything).text();
+  // A list that was asked for is never cut, and takes no room from the rest.
+  const std::string launches = writer.launches().text();
+  if (options.everything) return launches + writer.write(everything).text();
   for (const Detail& detail : details) {
     // The shell's prompt takes the last row.
-    if (const Page page = writer.write(detail); page.rows() < options.rows) return page.text();
+    if (const Page page = writer.write(detail); page.rows() < options.rows)
+      return launches + page.text();
   }
-  return writer.write(details.back()).text();
+  return launches + writer.write(details.back()).text();
 }
 
 }  // namespace accelscope::report

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "check/suppressions.h"
 #include "report/text_account.h"
 #include "report/text_sections.h"
 
@@ -46,6 +47,14 @@ std::string extent(const Finding& finding) {
   return !counts_blocks && finding.count > 1 ? count_of(finding.count, "time") + " " : "";
 }
 
+/// "pool cuda", "kernel scale, pool cuda".
+std::string setting(const Finding& finding) {
+  std::string pool = "pool " + pool_label(finding.pool, finding.device);
+  if (!is_about_kernels(finding.kind) || finding.kernel.empty()) return pool;
+  return fmt::format("kernel {}{}", check::bare_kernel_name(finding.kernel),
+                     finding.pool.empty() ? "" : ", " + pool);
+}
+
 void write_outlook(Page& page, const Finding& finding) {
   if (!finding.growth || !finding.growth->steps_left) return;
   page.clipped({{fmt::format("  at this rate memory runs out after {}",
@@ -79,9 +88,9 @@ void write_finding(Page& page, const Places& places, const Finding& finding,
   }
   const std::string route = places.route(finding.growth ? "" : origin.operator_name,
                                          origin.where ? origin.library : std::nullopt);
-  page.clipped({{fmt::format("  {}in pool {}{}{}{}", extent(finding),
-                             pool_label(finding.pool, finding.device), context,
+  page.clipped({{fmt::format("  {}in {}{}{}{}", extent(finding), setting(finding), context,
                              route.empty() ? "" : ", ", route)}});
+  for (const std::string& sentence : finding.details) page.whole({{"  " + sentence}});
   write_outlook(page, finding);
   if (origin.forward) {
     page.clipped({{"  in the backward pass of "},

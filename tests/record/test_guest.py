@@ -27,7 +27,7 @@ def test_it_needs_only_libc_and_exports_only_its_hooks():
         *("at::getStepCallbacksUnlessEmpty", "accelscope_api_table"),
         *("c10::reportOutOfMemoryToProfiler", "InitInjectionMstx", "InitializeInjectionNvtx2"),
         *("ANY", "libcudart.so.11.0", "libcudart.so.12", "libcudart.so.13"),
-        *("__sanitizer_report_malloc", "__sanitizer_report_free"),
+        *("__sanitizer_report_malloc", "__sanitizer_report_free", "accelscope_check_journal"),
     }
 
 
