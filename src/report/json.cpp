@@ -336,16 +336,32 @@ Json trace_json(const TraceSummary& trace) {
           {"memory_limit_bytes", or_null(trace.session.memory_limit)}};
 }
 
+/// Fills in the empty list of pools. They are most of a job's report, and as one tree would take
+/// gigabytes, so each is made and written alone, on one line.
+std::string with_pools(std::string_view outline, const Report& report) {
+  constexpr std::string_view key = "\n \"pools\": [";
+  const std::size_t gap = outline.find(key) + key.size();
+  std::string whole(outline.substr(0, gap));
+  const auto processes = report.processes();
+  for (std::size_t index = 0; index < processes.size(); ++index) {
+    for (const memory::PoolSummary& pool : processes[index]->pools) {
+      whole += whole.size() == gap ? "\n  " : ",\n  ";
+      whole += pool_json(*processes[index], index, pool).dump();
+    }
+  }
+  if (whole.size() != gap) whole += "\n ";
+  whole += outline.substr(gap);
+  whole += '\n';
+  return whole;
+}
+
 }  // namespace
 
 std::string to_json(const Report& report) {
   Json processes = Json::array();
-  Json pools = Json::array();
   std::map<const Finding*, std::size_t> owners;
   for (const ProcessSummary* process : report.processes()) {
     for (const Finding& finding : process->findings) owners[&finding] = processes.size();
-    for (const auto& pool : process->pools)
-      pools.push_back(pool_json(*process, processes.size(), pool));
     processes.push_back(process_json(*process));
   }
   Json root{{"schema", schema},
@@ -353,7 +369,7 @@ std::string to_json(const Report& report) {
             {"notes", list(report.notes(), text)},
             {"traces", list(report.traces, trace_json)}};
   root["processes"] = std::move(processes);
-  root["pools"] = std::move(pools);
+  root["pools"] = Json::array();
   root["findings"] = list(report.findings(), [&](const Finding* finding) {
     Json object = finding_json(finding);
     object["process"] = owners.contains(finding) ? Json(owners[finding]) : Json();
@@ -363,7 +379,7 @@ std::string to_json(const Report& report) {
   root["serving"] = nullptr;
   root["checks"] = checks_json(report, frame_json);
   root["diff"] = diff_json(report, frame_json);
-  return root.dump(1) + '\n';
+  return with_pools(root.dump(1), report);
 }
 
 }  // namespace accelscope::report

@@ -100,7 +100,7 @@ std::string_view host_of(const Finding& finding, const Owners& owners) {
   return owner == owners.end() ? std::string_view() : owner->second->host_name;
 }
 
-/// Those of ranks have been merged already.
+/// Ranks have been merged already, but not the helpers within each.
 std::vector<Echoed> merge_echoes(const std::vector<const Finding*>& findings, const Owners& owners,
                                  const Places& places) {
   std::vector<Echoed> merged;
@@ -118,7 +118,7 @@ std::vector<Echoed> merge_echoes(const std::vector<const Finding*>& findings, co
     const Finding* earlier = added ? finding : merged[entry->second].first;
     const bool same_process =
         earlier->pid == finding->pid && host_of(*earlier, owners) == host_of(*finding, owners);
-    if (same_process || !finding->ranks.empty()) {
+    if (same_process || earlier->ranks != finding->ranks) {
       merged.push_back({finding});
     } else {
       ++merged[entry->second].others;

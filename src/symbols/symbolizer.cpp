@@ -133,7 +133,7 @@ void Symbolizer::complete(Catalog& catalog, trace::ProcessInfo& info,
     library_module[index] = is_library_module(row.path, interpreter);
     modules[index] =
         &look_up(row, offsets[index], !library_module[index] || is_named_own(row.path));
-    if (!modules[index]->usable && !library_module[index]) {
+    if (!modules[index]->usable && !offsets[index].empty() && !library_module[index]) {
       info.notes.push_back(row.path +
                            " has changed or gone since it ran, so its frames have no names");
     }
