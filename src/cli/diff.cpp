@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/input.h"
+#include "cli/job_directory.h"
 #include "memory/profiler.h"
 #include "memory/regressions.h"
 
@@ -19,14 +20,25 @@ class ProfileCollector final : public formats::Exporter {
   void begin_process(const trace::ProcessReader& process, std::uint64_t /*start_unix_ns*/,
                      memory::Ledger& ledger) override {
     profiler_.emplace(process, ledger);
+    images_.emplace_back(process.info.pid, process.info.start_time);
   }
   void add(const trace::Event& event) override { profiler_->add(event); }
-  void end_process() override { profiles.push_back(profiler_->finish(own_paths_)); }
+  void end_process() override { profiles_.push_back(profiler_->finish(own_paths_)); }
   Result<> commit() override { return {}; }
 
-  std::vector<memory::Profile> profiles;  ///< One for each process of the summary.
+  /// One for each process of `summary`, which leaves out forks that only called exec.
+  void move_profiles(const report::TraceSummary& summary, std::vector<memory::Profile>& into) {
+    auto image = images_.begin();
+    for (const memory::ProcessSummary& process : summary.processes) {
+      image = std::find(image, images_.end(), std::pair(process.info.pid, process.info.start_time));
+      into.push_back(std::move(profiles_.at(image - images_.begin())));
+      ++image;
+    }
+  }
 
  private:
+  std::vector<std::pair<std::int32_t, std::uint64_t>> images_;
+  std::vector<memory::Profile> profiles_;
   const std::vector<std::string>& own_paths_;
   std::optional<memory::Profiler> profiler_;
 };
@@ -51,9 +63,15 @@ Result<Operand> parse_operand(const std::string& argument, const memory::StepSel
 
 /// Both sides must agree on whose code is whose, or one line would be two sites.
 void add_own_paths(const Path& path, std::vector<std::string>& own_paths) {
-  const auto session = trace::Directory::open(path).and_then(
-      [](const trace::Directory& directory) { return directory.read_session(); });
-  if (session) std::ranges::copy(session->own_paths, std::back_inserter(own_paths));
+  for (const ListedInput& input : list_inputs({path})) {
+    const auto session =
+        trace::Directory::open(input.path).and_then([](const trace::Directory& directory) {
+          return directory.read_session();
+        });
+    for (const std::string& own : session.value_or(trace::Session{}).own_paths) {
+      if (std::ranges::count(own_paths, own) == 0) own_paths.push_back(own);
+    }
+  }
 }
 
 struct Side {
@@ -92,16 +110,41 @@ void set_findings_aside(report::TraceSummary& trace, bool mention) {
                                     count_of(serious, "finding")));
 }
 
-Result<Side> read_side(const Operand& operand, memory::Options options, const Path& output) {
-  auto input = Input::open(operand.path);
+Result<> add_input(const ListedInput& listed, const memory::Options& options, const Path& output,
+                   Side& side) {
+  auto input = Input::open(listed.path);
   if (!input) return fail(input.error());
   if (input->includes(output))
     return fail("{} is an input, which is never overwritten", output.string());
-  options.steps = operand.steps;
   ProfileCollector collector(options.own_paths);
   auto summary = input->read(options, &collector);
   if (!summary) return fail(summary.error());
-  Side side{std::move(*summary), std::move(collector.profiles)};
+  collector.move_profiles(*summary, side.profiles);
+  report::TraceSummary& whole = side.summary;
+  if (listed.name.empty()) {
+    whole = std::move(*summary);
+    return {};
+  }
+  // A job's traces count as one.
+  if (whole.processes.empty()) whole.session = summary->session;
+  std::ranges::move(summary->processes, std::back_inserter(whole.processes));
+  for (const std::string& loss : summary->losses) whole.losses.push_back(listed.name + ": " + loss);
+  for (const std::string& note : summary->notes) {
+    if (std::ranges::count(whole.notes, note) == 0) whole.notes.push_back(note);
+  }
+  return {};
+}
+
+Result<Side> read_side(const Operand& operand, memory::Options options, const Path& output) {
+  options.steps = operand.steps;
+  Side side;
+  for (const ListedInput& listed : list_inputs({operand.path})) {
+    const auto added = add_input(listed, options, output, side);
+    if (!added && listed.name.empty()) return fail(added.error());
+    if (!added) side.summary.losses.push_back(added.error().message);
+  }
+  if (side.profiles.empty() && !side.summary.losses.empty())
+    return fail(Error{side.summary.losses.front()});
   side.summary.path = operand.argument;
   if (const auto kept = keep_selected(side, operand); !kept) return fail(kept.error());
   return side;

@@ -89,9 +89,9 @@ std::optional<std::string> unless_empty(const std::string& text) {
 
 namespace of_process {
 
-enum Trait : std::uint8_t { identity, name, forked, command, pools, functions };
+enum Trait : std::uint8_t { identity, name, forked, command, pools, functions, rank };
 
-/// Launchers start their ranks in order, so the order of pids is that of ranks.
+/// Where ranks are unknown, the order of pids is theirs, since launchers start them in order.
 Traits traits(const ProfiledProcess& process) {
   const trace::ProcessInfo& info = process.summary->info;
   std::set<std::string> pool_names;
@@ -106,7 +106,8 @@ Traits traits(const ProfiledProcess& process) {
   const std::string start = info.imported ? "" : fmt::format("{} {}", info.pid, info.start_time);
   return {{unless_empty(start), info.name, info.forked ? "forked" : "",
            process.summary->is_command ? "command" : "", joined(pool_names),
-           unless_empty(joined(function_names))},
+           unless_empty(joined(function_names)),
+           unless_empty(info.rank ? std::to_string(*info.rank) : "")},
           {"", info.pid}};
 }
 
@@ -163,6 +164,8 @@ std::vector<Counterparts> pair_processes(std::span<const ProfiledProcess> before
   using enum of_process::Trait;
   return pair_by(describe(before, after, of_process::traits),
                  {{{identity, name}},
+                  {{rank, name, forked, functions}},
+                  {{rank, name, forked}},
                   {{name, forked, command, pools, functions}},
                   {{forked, pools, functions}},
                   {{name, forked, command, pools}},

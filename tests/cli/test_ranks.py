@@ -175,6 +175,32 @@ def test_each_run_has_its_own_output_file_and_all_share_a_default_directory(lab,
         assert (own["complete"], own["processes"][0]["rank"]) == (True, rank)
 
 
+def test_diff_compares_two_jobs_rank_by_rank(lab, program):
+    record_job(lab, program, 3, options=("-o", "before"))
+    job, _ = record_job(lab, program, 3, "leak", odd=(1,))
+    result = check(COMMAND, "diff", lab.directory / "before", job, "--json", "-")
+    report = json.loads(result.stdout)
+    ranks = [process["rank"] for process in report["processes"]]
+    changes = [pool["process"] for pool in report["diff"]["pools"]]
+    pairs = sorted((ranks[each["a"]], ranks[each["b"]]) for each in changes)
+    assert pairs == [(0, 0), (1, 1), (2, 2)]
+    (finding,) = report["findings"]
+    assert (finding["kind"], finding["bytes"], ranks[finding["process"]]) == (
+        "regression",
+        49000,
+        1,
+    )
+
+
+def test_diff_is_not_misled_by_a_shell_that_forks(lab, program):
+    shell = ("bash", "-c", f"/bin/true; /bin/true; {program} peak; true")
+    before, after = (lab.trace(*shell, env=env).trace for env in ({}, {"ODD": "1"}))
+    (pool,) = json.loads(check(COMMAND, "diff", before, after, "--json", "-").stdout)["diff"][
+        "pools"
+    ]
+    assert pool["peak_bytes"] == {"a": 8 * MIB, "b": 14 * MIB}
+
+
 def test_a_trace_is_not_taken_for_a_job_directory(lab, program):
     trace = lab.trace(program).trace
     result = accelscope("run", "--shared", "-o", trace, "--", program)
@@ -252,15 +278,14 @@ def test_mpirun(lab, program, inside):
 
 def test_torchrun_on_two_hosts_with_one_shared_directory(lab):
     script = lab.script("""
-        import torch, torch.distributed as dist
+        import accelscope, torch, torch.distributed as dist
         dist.init_process_group("gloo")
-        model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(256, 256))
-        optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+        model = torch.nn.Linear(256, 256)
         history = []
         for step in range(30):
             model(torch.ones(8, 256)).sum().backward()
-            optimizer.step()
-            optimizer.zero_grad()
+            dist.all_reduce(model.weight.grad)
+            accelscope.step()
             history.append(torch.ones(1 << 15))  # @kept
         if dist.get_rank() == 3:
             torch.ones(1 << 22)  # @extra

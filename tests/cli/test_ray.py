@@ -139,6 +139,28 @@ def test_the_same_path_on_two_disks_is_two_traces(cluster):
     assert paths == ["node1:local/own", "node2:local/own"]
 
 
+def test_what_a_node_dies_reading_is_read_by_another_or_named(cluster, job, shared):
+    host = cluster.hosts[1]
+    real = shutil.copy(COMMAND, cluster.directory / "real-command")
+    dying = Lab(cluster.directory).write(
+        "dying-command",
+        f"""\
+        #!/bin/sh
+        cat > {cluster.directory}/request
+        head -c 6 {cluster.directory}/request | grep -q read && kill -9 $$
+        exec {real} "$@" < {cluster.directory}/request
+        """,
+    )
+    dying.path.chmod(0o755)
+    host.run("mount", "--bind", dying, COMMAND)
+    report = ray_report(cluster, shared, cluster.local / "job")
+    host.run("umount", COMMAND)
+    hosts = [trace["host_name"] for trace in report["traces"]]
+    assert hosts == ["node1", "node2", "node1", None]
+    assert "node2 (127.0.0.3) did not read it: its analysis was killed by signal 9" in report.notes
+    assert not report["complete"]
+
+
 def test_a_lost_node_is_named_and_the_rest_is_reported(cluster, job, shared):
     """The last to use the cluster. Ray learns of the loss only while the report waits for it."""
     cluster.hosts[1].power_off()
