@@ -14,20 +14,14 @@
 #include "cli/host.h"
 #include "cli/input.h"
 #include "cli/ray.h"
+#include "cli/report_files.h"
 #include "cli/terminal.h"
 #include "report/job.h"
-#include "report/json.h"
 #include "report/text_diff.h"
-#include "trace/chunk_file.h"
 #include "trace/control_file.h"
 
 namespace accelscope::cli {
 namespace {
-
-int refuse(const Error& error) {
-  say(error.message);
-  return exit_usage;
-}
 
 /// A severity also matches the findings that are worse.
 bool matches(const Finding& finding, std::string_view wanted) {
@@ -50,27 +44,19 @@ int publish(report::Report report, const ReportOptions& options, std::FILE* text
   const bool is_share = !options.job.empty();
   if (!report.comparison)
     report::join_ranks(report, is_share ? report::Scope::own_share : report::Scope::whole_job);
-  const bool json_on_stdout = options.json == "-";
   report::TextOptions text = text_options_for(text_stream);
   text.everything = options.everything;
   if (is_share && !options.everything) {
     say_in_short(report, options.job);
-  } else if (!json_on_stdout || text_stream != stdout) {
+  } else if (!takes_stdout(options) || text_stream != stdout) {
     const auto to_text = report.comparison ? report::to_diff_text : report::to_text;
     const bool printed = print(text_stream, to_text(report, text));
     if (!printed && text_stream == stdout && errno != EPIPE) {
       return refuse({"cannot write the report: " + describe_errno(errno)});
     }
   }
-  if (json_on_stdout) {
-    if (!print(stdout, report::to_json(report)) && errno != EPIPE) {
-      return refuse({"cannot write the report: " + describe_errno(errno)});
-    }
-  } else if (!options.json.empty()) {
-    if (trace::is_trace_file(options.json))
-      return refuse({options.json + " is part of a trace, which is never overwritten"});
-    const auto written = write_file(options.json, report::to_json(report), 0666);
-    if (!written) return refuse(written.error());
+  if (const auto written = write_report_files(report, options); !written) {
+    return refuse(written.error());
   }
   if (!budgeted) return refuse(budgeted.error());
   for (const Finding* finding : report.findings()) {
@@ -79,42 +65,6 @@ int publish(report::Report report, const ReportOptions& options, std::FILE* text
     if (std::ranges::any_of(options.fail_on, is_match)) return exit_findings;
   }
   return 0;
-}
-
-/// A mistyped path should be found before the hours of training, not after.
-Result<> check_output(const Path& file, const Path& trace_directory) {
-  if (file.empty() || file == "-") return {};
-  std::error_code error;
-  if (std::filesystem::is_directory(file, error)) {
-    return fail("cannot write {}: it is a directory", file.string());
-  }
-  const Path folder = std::filesystem::absolute(file, error).lexically_normal().parent_path();
-  // The trace directory and its parents are about to be made.
-  const Path made = std::filesystem::absolute(trace_directory, error).lexically_normal();
-  if (access(file.c_str(), W_OK) == 0 || access(folder.c_str(), W_OK) == 0) return {};
-  if (errno == ENOENT && is_under(made.string(), folder.string())) return {};
-  return fail("cannot write {}: {}", file.string(), describe_errno(errno));
-}
-
-Error input_as_output(const Path& output) {
-  return {output.string() + " is an input, which is never overwritten"};
-}
-
-/// The file that an export replaces in one step, which is where a link leads.
-Result<Path> export_target(const Path& output) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  if (fs::is_directory(output, error) || !output.has_filename()) {
-    return fail("cannot write {}: it is a directory; name a file in it", output.string());
-  }
-  if (output == "-" || (fs::exists(output, error) && !fs::is_regular_file(output, error))) {
-    return fail("cannot write {}: an export needs a regular file", output.string());
-  }
-  if (trace::is_trace_file(output)) {
-    return fail("{} is part of a trace, which is never overwritten", output.string());
-  }
-  const Path target = fs::canonical(output, error);
-  return error ? output : target;
 }
 
 /// Of a job, those of this host: a control file is shared memory, which reaches no other.
@@ -154,19 +104,25 @@ void skip_report(int /*signal*/) {
 
 }  // namespace
 
+int refuse(const Error& error) {
+  say(error.message);
+  return exit_usage;
+}
+
 int run_command(RecordOptions recording, ReportOptions options) {
   const bool shared = recording.shared || is_one_of_several(recording.command);
   if (recording.directory.empty())
     recording.directory = shared ? default_job_directory() : default_directory();
   recording.own_paths = options.analysis.own_paths;
-  if (const auto writable = check_output(options.json, recording.directory); !writable) {
+  if (const auto writable = check_report_files(options, recording.directory); !writable) {
     return refuse(writable.error());
   }
   if (shared) {
     const auto trace = reserve_trace(recording.directory);
     if (!trace) return refuse(trace.error());
     options.job = std::exchange(recording.directory, *trace);
-    options.json = output_of_trace(options.json, *trace);
+    for (const ReportFile& file : report_files())
+      options.*file.path = output_of_trace(options.*file.path, *trace);
   }
   auto recorded = record(recording);
   if (!recorded && shared) rmdir(recording.directory.c_str());
@@ -191,7 +147,8 @@ int report_command(const std::vector<std::string>& inputs, const ReportOptions& 
   for (const std::string& input : inputs) {
     if (!traces_in(input).empty()) continue;
     const auto opened = Input::open(input);
-    if (opened && opened->includes(options.json)) return refuse(input_as_output(options.json));
+    const auto spared = opened ? opened->check_spared(report_paths(options)) : Result<>();
+    if (!spared) return refuse(spared.error());
   }
   auto gathered = options.ray ? gather_with_ray(*options.ray, inputs, options.analysis)
                               : gather(list_inputs(inputs), options.analysis);
@@ -209,32 +166,8 @@ int report_command(const std::vector<std::string>& inputs, const ReportOptions& 
 int diff_command(const std::string& first, const std::string& second,
                  const ReportOptions& options) {
   ignore_write_signals();
-  auto report = compare_inputs(first, second, options.analysis, options.json);
+  auto report = compare_inputs(first, second, options.analysis, report_paths(options));
   return report ? publish(std::move(*report), options, stdout) : refuse(report.error());
-}
-
-int export_command(const std::vector<std::string>& inputs, const formats::ExportFormat& format,
-                   const Path& output) {
-  ignore_write_signals();
-  std::vector<Input> opened;
-  for (const ListedInput& listed : list_inputs(inputs)) {
-    auto input = Input::open(listed.path);
-    if (!input) return refuse(input.error());
-    if (input->includes(output)) return refuse(input_as_output(output));
-    opened.push_back(std::move(*input));
-  }
-  const auto exporter = export_target(output).and_then(format.open);
-  if (!exporter) return refuse(exporter.error());
-  report::Report report;
-  for (Input& input : opened) {
-    auto summary = input.read({}, exporter->get());
-    if (!summary) return refuse(summary.error());
-    report.traces.push_back(std::move(*summary));
-  }
-  if (const auto written = (*exporter)->commit(); !written) return refuse(written.error());
-  for (const std::string& note : report.notes()) say("note: " + note);
-  for (const std::string& note : (*exporter)->notes) say("note: " + note);
-  return 0;
 }
 
 int ctl_command(const Path& directory, bool start) {

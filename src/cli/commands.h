@@ -16,6 +16,7 @@ inline constexpr int exit_usage = 2;
 
 struct ReportOptions {
   std::string json;  ///< "-" is standard output.
+  std::string sarif;
   std::vector<std::string> fail_on;
   std::vector<memory::PeakBudget> peak_budgets;
   memory::Options analysis;
@@ -24,11 +25,14 @@ struct ReportOptions {
   Path job;  ///< Where the other runs' traces are, if the report is of one run among them.
 };
 
+/// Says why, and gives the status of a wrong call.
+int refuse(const Error& error);
+
 int run_command(RecordOptions recording, ReportOptions options);
 int report_command(const std::vector<std::string>& inputs, const ReportOptions& options);
 int diff_command(const std::string& first, const std::string& second, const ReportOptions& options);
 int export_command(const std::vector<std::string>& inputs, const formats::ExportFormat& format,
-                   const Path& output);
+                   formats::ExportOptions options, const memory::Options& analysis);
 int ctl_command(const Path& directory, bool start);
 int snapshot_command(const Path& directory, const ReportOptions& options);
 

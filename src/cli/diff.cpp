@@ -61,19 +61,6 @@ Result<Operand> parse_operand(const std::string& argument, const memory::StepSel
   return Operand{argument, argument.substr(0, at), *own_steps};
 }
 
-/// Both sides must agree on whose code is whose, or one line would be two sites.
-void add_own_paths(const Path& path, std::vector<std::string>& own_paths) {
-  for (const ListedInput& input : list_inputs({path})) {
-    const auto session =
-        trace::Directory::open(input.path).and_then([](const trace::Directory& directory) {
-          return directory.read_session();
-        });
-    for (const std::string& own : session.value_or(trace::Session{}).own_paths) {
-      if (std::ranges::count(own_paths, own) == 0) own_paths.push_back(own);
-    }
-  }
-}
-
 struct Side {
   report::TraceSummary summary;
   std::vector<memory::Profile> profiles;
@@ -110,12 +97,11 @@ void set_findings_aside(report::TraceSummary& trace, bool mention) {
                                     count_of(serious, "finding")));
 }
 
-Result<> add_input(const ListedInput& listed, const memory::Options& options, const Path& output,
-                   Side& side) {
+Result<> add_input(const ListedInput& listed, const memory::Options& options,
+                   std::span<const Path> outputs, Side& side) {
   auto input = Input::open(listed.path);
   if (!input) return fail(input.error());
-  if (input->includes(output))
-    return fail("{} is an input, which is never overwritten", output.string());
+  if (auto spared = input->check_spared(outputs); !spared) return spared;
   ProfileCollector collector(options.own_paths);
   auto summary = input->read(options, &collector);
   if (!summary) return fail(summary.error());
@@ -135,11 +121,12 @@ Result<> add_input(const ListedInput& listed, const memory::Options& options, co
   return {};
 }
 
-Result<Side> read_side(const Operand& operand, memory::Options options, const Path& output) {
+Result<Side> read_side(const Operand& operand, memory::Options options,
+                       std::span<const Path> outputs) {
   options.steps = operand.steps;
   Side side;
   for (const ListedInput& listed : list_inputs({operand.path})) {
-    const auto added = add_input(listed, options, output, side);
+    const auto added = add_input(listed, options, outputs, side);
     if (!added && listed.name.empty()) return fail(added.error());
     if (!added) side.summary.losses.push_back(added.error().message);
   }
@@ -193,16 +180,17 @@ void note_limits(const memory::Comparison& comparison, const report::TraceSummar
 }  // namespace
 
 Result<report::Report> compare_inputs(const std::string& first, const std::string& second,
-                                      memory::Options options, const Path& output) {
+                                      memory::Options options, std::span<const Path> outputs) {
   const std::array operands{parse_operand(first, options.steps),
                             parse_operand(second, options.steps)};
   for (const auto& operand : operands) {
     if (!operand) return fail(operand.error());
+    // Both sides must agree on whose code is whose, or one line would be two sites.
     add_own_paths(operand->path, options.own_paths);
   }
-  auto before = read_side(*operands[0], options, output);
+  auto before = read_side(*operands[0], options, outputs);
   if (!before) return fail(before.error());
-  auto after = read_side(*operands[1], options, output);
+  auto after = read_side(*operands[1], options, outputs);
   if (!after) return fail(after.error());
 
   const std::size_t offset = before->profiles.size();

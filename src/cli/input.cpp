@@ -1,107 +1,82 @@
 #include "cli/input.h"
 
 #include <algorithm>
+#include <array>
 
 #include "cli/analyse.h"
-#include "cli/replay.h"
-#include "cli/terminal.h"
+#include "cli/job_directory.h"
 
 namespace accelscope::cli {
 namespace {
 
 namespace fs = std::filesystem;
-namespace memscope = formats::memscope;
 
-std::uint64_t size_of(const memscope::Run& run) {
-  std::uint64_t total = 0;
-  for (const Path& file : run) {
-    std::error_code error;
-    const std::uintmax_t bytes = fs::file_size(file, error);
-    if (!error) total += bytes;
-  }
-  return total;
-}
+struct Reader {
+  OpenedSource (*open)(const Path& path);
+  std::string_view reads;  ///< Goes on from "Nor is it".
+};
 
-/// Without an owner, the runtime's blocks look like the program's.
-void note_ownerless_leaks(memory::ProcessSummary& process) {
-  const auto is_ownerless_leak = [](const Finding& finding) {
-    return finding.kind == FindingKind::leak && finding.pool.starts_with("ascend") &&
-           finding.origin.label.owner.empty();
-  };
-  if (std::ranges::none_of(process.findings, is_ownerless_leak)) return;
-  process.info.notes.emplace_back(
-      "the dump names no owners, so blocks that the runtime keeps count as leaks too; record with "
-      "msmemscope --analysis=decompose to tell them apart");
-}
+/// Other tools' files, in the order they are tried.
+constexpr std::array readers{
+    Reader{open_memscope, "an msMemScope dump, which has the columns ID, Event, Event Type, ..."},
+};
 
-Result<report::TraceSummary> read_dumps(const Path& path, const std::vector<memscope::Run>& runs,
-                                        const memory::Options& options,
-                                        formats::Exporter* exporter) {
-  // No option of ours could have recorded more, so the report must not suggest one.
-  report::TraceSummary summary{.path = path, .session = {.host = trace::HostMode::all}};
-  std::vector<ProcessResult> results;
-  const auto add_process = [&](trace::ProcessReader& reader, std::uint64_t start_unix_ns) {
-    Replay replay(reader, options, start_unix_ns, exporter);
-    for (auto events = reader.next(); !events.empty(); events = reader.next()) replay.apply(events);
-    memory::ProcessSummary& process =
-        results.emplace_back(replay.conclude(summary.session)).summary;
-    process.is_command = true;  // A dump does not say who started whom.
-    // Pools are numbered as the file first names them, and a spreadsheet may have sorted its rows.
-    std::ranges::sort(process.pools, {}, [](const memory::PoolSummary& pool) {
-      return std::tie(pool.device, pool.name);
-    });
-    note_ownerless_leaks(process);
-  };
-  for (const memscope::Run& run : runs) {
-    Progress progress(size_of(run));
-    const auto show = [&](std::uint64_t bytes) { progress.show("reading the dump", bytes); };
-    const auto remarks = memscope::import_run(run, {add_process, show});
-    if (!remarks) return fail(remarks.error());
-    std::ranges::copy(remarks->losses, std::back_inserter(summary.losses));
-    std::ranges::copy(remarks->notes, std::back_inserter(summary.notes));
+class TraceSource final : public Source {
+ public:
+  explicit TraceSource(trace::Directory directory) : directory_(std::move(directory)) {}
+
+  Result<report::TraceSummary> read(const memory::Options& options,
+                                    formats::Exporter* exporter) override {
+    return analyse(directory_, options, exporter);
   }
-  join(std::move(results), summary);
-  if (summary.processes.empty()) {
-    return fail("{} has the header of an msMemScope dump, but no events", path.string());
-  }
-  return summary;
-}
+
+  [[nodiscard]] std::vector<Path> files() const override { return {}; }
+
+ private:
+  trace::Directory directory_;
+};
 
 }  // namespace
 
 Result<Input> Input::open(const Path& path) {
   auto directory = trace::Directory::open(path);
-  if (directory) return Input(path, std::move(*directory));
-  auto dumps = memscope::find_dumps(path);
-  if (!dumps) return fail(dumps.error());
-  if (!dumps->empty()) return Input(path, std::move(*dumps));
+  if (directory) return Input(std::make_unique<TraceSource>(std::move(*directory)));
+  std::string kinds;
+  for (const Reader& reader : readers) {
+    auto source = reader.open(path);
+    if (!source) return fail(source.error());
+    if (*source) return Input(std::move(*source));
+    kinds += fmt::format("{}{}", kinds.empty() ? "" : ", or ", reader.reads);
+  }
   std::error_code error;
   if (!fs::exists(path, error) || fs::is_directory(path, error)) return fail(directory.error());
   if (!fs::is_regular_file(path, error)) {
     return fail("cannot read {}: it is not a regular file", path.string());
   }
   if (fs::is_empty(path, error)) return fail("{} is empty", path.string());
-  return fail("{}. Nor is it an msMemScope dump, which has the columns ID, Event, Event Type, ...",
-              directory.error().message);
+  return fail("{}. Nor is it {}", directory.error().message, kinds);
 }
 
-Result<report::TraceSummary> Input::read(const memory::Options& options,
-                                         formats::Exporter* exporter) {
-  if (auto* directory = std::get_if<trace::Directory>(&content_)) {
-    return analyse(*directory, options, exporter);
+Result<> Input::check_spared(std::span<const Path> outputs) const {
+  for (const Path& file : source_->files()) {
+    for (const Path& output : outputs) {
+      if (std::error_code error; fs::equivalent(file, output, error))
+        return fail("{} is an input, which is never overwritten", output.string());
+    }
   }
-  return read_dumps(path_, std::get<Dumps>(content_), options, exporter);
+  return {};
 }
 
-bool Input::includes(const Path& file) const {
-  const auto* dumps = std::get_if<Dumps>(&content_);
-  const auto is_file = [&](const Path& each) {
-    std::error_code error;
-    return fs::equivalent(each, file, error);
-  };
-  return dumps != nullptr && std::ranges::any_of(*dumps, [&](const memscope::Run& run) {
-           return std::ranges::any_of(run, is_file);
-         });
+void add_own_paths(const Path& path, std::vector<std::string>& own_paths) {
+  for (const ListedInput& input : list_inputs({path})) {
+    const auto session =
+        trace::Directory::open(input.path).and_then([](const trace::Directory& directory) {
+          return directory.read_session();
+        });
+    for (const std::string& own : session.value_or(trace::Session{}).own_paths) {
+      if (std::ranges::count(own_paths, own) == 0) own_paths.push_back(own);
+    }
+  }
 }
 
 }  // namespace accelscope::cli

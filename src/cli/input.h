@@ -1,12 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "formats/exporter.h"
-#include "formats/memscope/import.h"
-#include "report/report.h"
+#include "cli/source.h"
 #include "trace/directory.h"
 
 namespace accelscope::cli {
@@ -18,19 +16,20 @@ class Input {
   static Result<Input> open(const Path& path);
 
   /// `exporter` may be null.
-  Result<report::TraceSummary> read(const memory::Options& options, formats::Exporter* exporter);
+  Result<report::TraceSummary> read(const memory::Options& options, formats::Exporter* exporter) {
+    return source_->read(options, exporter);
+  }
 
-  /// Whether `file` is one of the other tool's files, under whatever name.
-  [[nodiscard]] bool includes(const Path& file) const;
+  /// Fails if an output is one of the other tool's files, under whatever name.
+  [[nodiscard]] Result<> check_spared(std::span<const Path> outputs) const;
 
  private:
-  using Dumps = std::vector<formats::memscope::Run>;
+  explicit Input(std::unique_ptr<Source> source) : source_(std::move(source)) {}
 
-  Input(Path path, std::variant<trace::Directory, Dumps> content)
-      : path_(std::move(path)), content_(std::move(content)) {}
-
-  Path path_;
-  std::variant<trace::Directory, Dumps> content_;
+  std::unique_ptr<Source> source_;
 };
+
+/// Adds those that `run` was given, if `path` is a trace or a job.
+void add_own_paths(const Path& path, std::vector<std::string>& own_paths);
 
 }  // namespace accelscope::cli

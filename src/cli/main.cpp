@@ -6,6 +6,7 @@
 #include "base/finding.h"
 #include "cli/commands.h"
 #include "cli/ray.h"
+#include "cli/report_files.h"
 #include "cli/terminal.h"
 
 namespace accelscope::cli {
@@ -51,6 +52,10 @@ constexpr const char* diff_examples = R"(Examples:
   accelscope diff baseline trace --fail-on regression --peak-budget +5%)";
 
 constexpr const char* export_examples = R"(Examples:
+  accelscope export trace --to perfetto -o trace.pftrace
+  accelscope export trace --to sqlite -o trace.db
+  accelscope export trace --to folded --at end -o live.folded
+  accelscope export trace --to otlp -o http://localhost:4318
   accelscope export trace --to memscope-db -o memscope_dump_1.db
   accelscope export memscopeDumpResults --to memscope-csv -o all.csv)";
 
@@ -70,11 +75,18 @@ constexpr const char* doctor_examples = R"(Examples:
   accelscope doctor --python .venv/bin/python
   accelscope doctor ./a.out)";
 
+void add_own_option(CLI::App& command, std::vector<std::string>& paths) {
+  command.add_option("--own", paths, "Count code under PATH as yours, even if installed")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
+}
+
 void add_report_options(CLI::App& command, ReportOptions& options) {
   std::vector<std::string> names(severity_names.begin(), severity_names.end());
   names.insert(names.end(), finding_kind_names.begin(), finding_kind_names.end());
-  command.add_option("--json", options.json, "Also write the report as JSON; - is stdout")
-      ->type_name("FILE");
+  for (const ReportFile& file : report_files()) {
+    command.add_option(file.flag, options.*file.path, file.help)->type_name("FILE");
+  }
   command.add_option("--fail-on", options.fail_on)
       ->description(
           fmt::format("Exit with 1 on findings of these kinds, or this severity or worse:\n{}",
@@ -83,11 +95,7 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::IsMember(names).description(""));
-  command
-      .add_option("--own", options.analysis.own_paths,
-                  "Count code under PATH as yours, even if installed")
-      ->type_name("PATH")
-      ->allow_extra_args(false);
+  add_own_option(command, options.analysis.own_paths);
   const auto select_steps = [&options](const std::string& text) {
     const auto steps = memory::StepSelection::parse(text);
     if (!steps) throw CLI::ValidationError("--steps", steps.error().message);
@@ -236,6 +244,18 @@ void add_record_options(CLI::App& run, RecordOptions& options) {
   run.add_flag("--paused", options.paused, "Record nothing until `accelscope ctl DIR start`");
 }
 
+void add_export_options(CLI::App& command, formats::ExportOptions& options) {
+  command
+      .add_option("-o,--output", options.output,
+                  "The file or directory to write; for otlp, also a collector's URL")
+      ->type_name("PATH")
+      ->required();
+  add_choice(command, "--at", options.instant,
+             {{"peak", formats::Instant::peak}, {"end", formats::Instant::end}},
+             "For folded: what was live at each pool's peak, the default, or at the end")
+      ->type_name("peak|end");
+}
+
 /// The first word that is `--`, or that is neither an option of `command` nor an option's value.
 char** end_of_options(const CLI::App& command, char** word, char** end) {
   while (word != end && **word == '-' && std::string_view(*word) != "--") {
@@ -297,7 +317,7 @@ int dispatch(int argc, char** argv) {
     formats_by_name.emplace(each.name, &each);
   }
   const formats::ExportFormat* format = nullptr;
-  std::string output;
+  formats::ExportOptions export_options;
   CLI::App& exporting = *app.add_subcommand("export", "Write traces in another tool's format");
   exporting.add_option("INPUT", inputs, input_help)->type_name("")->required();
   const auto name_in = [](const auto& entry) { return entry.first; };
@@ -305,7 +325,8 @@ int dispatch(int argc, char** argv) {
              "One of " + CLI::detail::join(formats_by_name, name_in, ", "))
       ->type_name("FORMAT")
       ->required();
-  exporting.add_option("-o,--output", output, "The file to write")->type_name("PATH")->required();
+  add_export_options(exporting, export_options);
+  add_own_option(exporting, reporting.analysis.own_paths);
   exporting.footer(export_examples);
 
   std::string directory;
@@ -345,6 +366,7 @@ int dispatch(int argc, char** argv) {
     return usage_error(error.what(), chosen[0]->get_name() + " ");
   }
   resolve_own_paths(reporting.analysis.own_paths);
+  if (const auto apart = check_apart(reporting); !apart) return refuse(apart.error());
 
   if (checker) {
     recording.check = checking;
@@ -358,7 +380,7 @@ int dispatch(int argc, char** argv) {
   }
   if (report) return report_command(inputs, reporting);
   if (diff) return diff_command(before, after, reporting);
-  if (exporting) return export_command(inputs, *format, output);
+  if (exporting) return export_command(inputs, *format, export_options, reporting.analysis);
   if (ctl && action == "snapshot") return snapshot_command(directory, reporting);
   if (ctl) return ctl_command(directory, action == "start");
   if (doctor) return doctor_command(python, program);

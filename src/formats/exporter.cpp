@@ -3,15 +3,23 @@
 #include <array>
 
 #include "formats/memscope/export.h"
+#include "formats/tables/export.h"
 
 namespace accelscope::formats {
 
 std::span<const ExportFormat> export_formats() {
   static constexpr std::array formats{
-      ExportFormat{"memscope-csv", memscope::export_csv},
-      ExportFormat{"memscope-db", memscope::export_database},
+      ExportFormat{"sqlite", Destination::file, tables::export_sqlite},
+      ExportFormat{"parquet", Destination::directory, tables::export_parquet},
+      ExportFormat{"memscope-csv", Destination::file, memscope::export_csv},
+      ExportFormat{"memscope-db", Destination::file, memscope::export_database},
   };
   return formats;
+}
+
+bool is_url(std::string_view output) {
+  const std::size_t separator = output.find("://");
+  return separator != std::string_view::npos && output.find('/') == separator + 1;
 }
 
 }  // namespace accelscope::formats

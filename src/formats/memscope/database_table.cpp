@@ -1,37 +1,10 @@
-#include <sqlite3.h>
-#include <unistd.h>
-
-#include <cctype>
-
 #include <vector>
 
 #include "formats/memscope/table.h"
+#include "formats/sqlite.h"
 
 namespace accelscope::formats::memscope {
 namespace {
-
-using Database = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
-using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
-
-/// A connection that could not be opened fails its first statement, with the reason.
-Database connect(const Path& path, std::string_view options, int flags) {
-  std::error_code error;
-  std::string uri = "file://";
-  for (const unsigned char byte : std::filesystem::absolute(path, error).string()) {
-    const bool plain = std::isalnum(byte) != 0 || byte == '/';
-    uri += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02x}", byte);
-  }
-  sqlite3* database = nullptr;
-  sqlite3_open_v2(uri.append(options).c_str(), &database,
-                  flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
-  return {database, sqlite3_close};
-}
-
-Statement prepare(const Database& database, const std::string& sql) {
-  sqlite3_stmt* statement = nullptr;
-  sqlite3_prepare_v2(database.get(), sql.c_str(), -1, &statement, nullptr);
-  return {statement, sqlite3_finalize};
-}
 
 /// msMemScope stores these with the quotes that they would have in a CSV file.
 bool has_literal_quotes(const Row& row, std::size_t index) {
@@ -94,10 +67,7 @@ std::string attributes_as_json(std::string_view attributes) {
 
 class DatabaseWriter final : public TableWriter {
  public:
-  DatabaseWriter(PendingFile file, Path target)
-      : file_(std::move(file)),
-        target_(std::move(target)),
-        database_(connect(file_.draft_path(), "", SQLITE_OPEN_READWRITE)) {}
+  explicit DatabaseWriter(PendingDatabase database) : database_(std::move(database)) {}
 
   Result<> create_table() {
     std::string columns;
@@ -108,15 +78,10 @@ class DatabaseWriter final : public TableWriter {
                              holds_integers(index) ? "INTEGER" : "TEXT");
       places += fmt::format("{}?", comma);
     }
-    // The draft is thrown away after any failure, so it needs no journal.
-    return execute(
-               "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; "
-               "CREATE TABLE memscope_dump (" +
-               columns + ")")
-        .and_then([&] {
-          insert_ = prepare(database_, "INSERT INTO memscope_dump VALUES (" + places + ")");
-          return check(insert_ != nullptr);
-        });
+    return database_.execute("CREATE TABLE memscope_dump (" + columns + ")")
+        .and_then(
+            [&] { return database_.prepare("INSERT INTO memscope_dump VALUES (" + places + ")"); })
+        .map([&](Statement insert) { insert_ = std::move(insert); });
   }
 
   Result<> add(const Row& row) override {
@@ -132,37 +97,16 @@ class DatabaseWriter final : public TableWriter {
       sqlite3_bind_text64(insert_.get(), static_cast<int>(index + 1), text.data(), text.size(),
                           SQLITE_STATIC, SQLITE_UTF8);
     }
-    Result<> inserted = check(sqlite3_step(insert_.get()) == SQLITE_DONE);
-    sqlite3_reset(insert_.get());
-    return inserted;
+    return database_.run(insert_);
   }
 
   Result<> commit() override {
-    if (auto done = execute("COMMIT"); !done) return done;
     insert_.reset();
-    database_.reset();
-    if (auto done = file_.commit(); !done) return done;
-    // SQLite would play the journals of the file that was replaced into this one.
-    for (const char* suffix : {"-wal", "-shm", "-journal"}) {
-      unlink((target_.string() + suffix).c_str());
-    }
-    return {};
+    return database_.commit();
   }
 
  private:
-  Result<> execute(const std::string& sql) {
-    return check(sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr) ==
-                 SQLITE_OK);
-  }
-
-  [[nodiscard]] Result<> check(bool succeeded) const {
-    if (succeeded) return {};
-    return fail("cannot write {}: {}", target_.string(), sqlite3_errmsg(database_.get()));
-  }
-
-  PendingFile file_;
-  Path target_;
-  Database database_;
+  PendingDatabase database_;
   Statement insert_{nullptr, sqlite3_finalize};
   std::array<std::string, column::count> cells_;
 };
@@ -200,9 +144,9 @@ Result<std::unique_ptr<TableReader>> read_database(const Path& path) {
 }
 
 Result<std::unique_ptr<TableWriter>> write_database(const Path& path) {
-  auto file = PendingFile::create(path, 0666);
-  if (!file) return fail(file.error());
-  auto writer = std::make_unique<DatabaseWriter>(std::move(*file), path);
+  auto database = PendingDatabase::create(path);
+  if (!database) return fail(database.error());
+  auto writer = std::make_unique<DatabaseWriter>(std::move(*database));
   if (const auto created = writer->create_table(); !created) return fail(created.error());
   return writer;
 }

@@ -310,13 +310,13 @@ bool is_name_for_insight(std::string_view name) {
 
 }  // namespace
 
-Result<std::unique_ptr<Exporter>> export_csv(const Path& output) {
-  return write_csv(output).map(exporter_for);
+Result<std::unique_ptr<Exporter>> export_csv(const ExportOptions& options) {
+  return write_csv(options.output).map(exporter_for);
 }
 
-Result<std::unique_ptr<Exporter>> export_database(const Path& output) {
-  auto exporter = write_database(output).map(exporter_for);
-  if (exporter && !is_name_for_insight(output.filename().string())) {
+Result<std::unique_ptr<Exporter>> export_database(const ExportOptions& options) {
+  auto exporter = write_database(options.output).map(exporter_for);
+  if (exporter && !is_name_for_insight(options.output.filename().string())) {
     (*exporter)->notes.emplace_back(
         "MindStudio Insight opens it only under a name like memscope_dump_1.db");
   }

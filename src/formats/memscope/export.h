@@ -4,7 +4,7 @@
 
 namespace accelscope::formats::memscope {
 
-Result<std::unique_ptr<Exporter>> export_csv(const Path& output);
-Result<std::unique_ptr<Exporter>> export_database(const Path& output);
+Result<std::unique_ptr<Exporter>> export_csv(const ExportOptions& options);
+Result<std::unique_ptr<Exporter>> export_database(const ExportOptions& options);
 
 }  // namespace accelscope::formats::memscope

@@ -1,0 +1,75 @@
+#include "formats/sqlite.h"
+
+#include <unistd.h>
+
+#include <cctype>
+
+namespace accelscope::formats {
+
+Database connect(const Path& path, std::string_view options, int flags) {
+  std::error_code error;
+  std::string uri = "file://";
+  for (const unsigned char byte : std::filesystem::absolute(path, error).string()) {
+    const bool plain = std::isalnum(byte) != 0 || byte == '/';
+    uri += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02x}", byte);
+  }
+  sqlite3* database = nullptr;
+  sqlite3_open_v2(uri.append(options).c_str(), &database,
+                  flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
+  return {database, sqlite3_close};
+}
+
+Statement prepare(const Database& database, const std::string& sql) {
+  sqlite3_stmt* statement = nullptr;
+  sqlite3_prepare_v2(database.get(), sql.c_str(), -1, &statement, nullptr);
+  return {statement, sqlite3_finalize};
+}
+
+PendingDatabase::PendingDatabase(PendingFile file, Path target)
+    : file_(std::move(file)),
+      target_(std::move(target)),
+      database_(connect(file_.draft_path(), "", SQLITE_OPEN_READWRITE)) {}
+
+Result<PendingDatabase> PendingDatabase::create(const Path& path) {
+  auto file = PendingFile::create(path, 0666);
+  if (!file) return fail(file.error());
+  PendingDatabase database(std::move(*file), path);
+  // The draft is thrown away after any failure, so it needs no journal.
+  const auto begun = database.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+  if (!begun) return fail(begun.error());
+  return database;
+}
+
+Result<> PendingDatabase::execute(const std::string& sql) {
+  return check(sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK);
+}
+
+Result<Statement> PendingDatabase::prepare(const std::string& sql) {
+  Statement statement = formats::prepare(database_, sql);
+  if (const auto prepared = check(statement != nullptr); !prepared) return fail(prepared.error());
+  return statement;
+}
+
+Result<> PendingDatabase::run(const Statement& statement) {
+  Result<> done = check(sqlite3_step(statement.get()) == SQLITE_DONE);
+  sqlite3_reset(statement.get());
+  return done;
+}
+
+Result<> PendingDatabase::commit() {
+  if (auto done = execute("COMMIT"); !done) return done;
+  database_.reset();
+  if (auto done = file_.commit(); !done) return done;
+  // SQLite would play the journals of the file that was replaced into this one.
+  for (const char* suffix : {"-wal", "-shm", "-journal"}) {
+    unlink((target_.string() + suffix).c_str());
+  }
+  return {};
+}
+
+Result<> PendingDatabase::check(bool succeeded) const {
+  if (succeeded) return {};
+  return fail("cannot write {}: {}", target_.string(), sqlite3_errmsg(database_.get()));
+}
+
+}  // namespace accelscope::formats
