@@ -39,7 +39,7 @@ def program(tmp_path_factory):
 
 
 def slurm_task(rank, size):
-    """Slurm is not installed for the tests, so these stand in for what srun sets."""
+    """What srun sets. Slurm's own daemons run only as root."""
     return {
         **os.environ,
         "SLURM_JOB_ID": "71",
