@@ -67,6 +67,8 @@ def main() -> None:
     sys.path_importer_cache.pop(HERE, None)
     if "ACCELSCOPE_TRACE" in os.environ:
         sys.meta_path.insert(0, ImportWatcher())
+        if "ACCELSCOPE_SYMBOLS" in os.environ:
+            install("hooks")
     # If there is no other, `site` expects the ImportError.
     del sys.modules[__name__]
     __import__(__name__)

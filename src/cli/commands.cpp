@@ -15,6 +15,7 @@
 #include "cli/input.h"
 #include "cli/ray.h"
 #include "cli/report_files.h"
+#include "cli/symbols_file.h"
 #include "cli/terminal.h"
 #include "report/job.h"
 #include "report/text_diff.h"
@@ -117,6 +118,9 @@ int run_command(RecordOptions recording, ReportOptions options) {
   if (const auto writable = check_report_files(options, recording.directory); !writable) {
     return refuse(writable.error());
   }
+  auto symbols = load_symbols(recording.symbols_files);
+  if (!symbols) return refuse(symbols.error());
+  recording.symbols = std::move(*symbols);
   if (shared) {
     const auto trace = reserve_trace(recording.directory);
     if (!trace) return refuse(trace.error());

@@ -241,6 +241,9 @@ void add_record_options(CLI::App& run, RecordOptions& options) {
   run.add_flag("--shared", options.shared,
                "Other runs of one job use DIR too: record into a new directory in it.\n"
                "Implied under Slurm, MPI and torchrun, and by --nnodes in COMMAND");
+  run.add_option("--symbols", options.symbols_files, "Also time the Python functions in this YAML")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
   run.add_flag("--paused", options.paused, "Record nothing until `accelscope ctl DIR start`");
 }
 

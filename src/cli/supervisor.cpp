@@ -12,6 +12,7 @@
 #include "cli/host.h"
 #include "cli/sampler.h"
 #include "cli/signal_relay.h"
+#include "cli/symbols_file.h"
 #include "cli/terminal.h"
 #include "trace/control_file.h"
 
@@ -160,6 +161,9 @@ Result<Outcome> supervise(const RecordOptions& options, const Path& program, con
                           SignalRelay& relay) {
   std::vector<std::string> inherited;
   for (char** entry = environ; *entry != nullptr; ++entry) inherited.emplace_back(*entry);
+  const std::string symbols = fmt::format("{}=", symbols_variable);
+  std::erase_if(inherited, [&](const std::string& entry) { return entry.starts_with(symbols); });
+  if (!options.symbols.empty()) inherited.push_back(symbols + options.symbols);
   std::error_code error;
   auto environment =
       traced_environment(inherited, recorder, fs::canonical(directory.path(), error));

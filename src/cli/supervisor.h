@@ -18,6 +18,8 @@ struct RecordOptions {
   std::vector<std::string> own_paths;
   bool shared = false;  ///< Other runs record into `directory` too.
   std::optional<check::Settings> check;
+  std::vector<std::string> symbols_files;
+  std::string symbols;  ///< What `load_symbols` made of them.
 };
 
 struct Recorded {

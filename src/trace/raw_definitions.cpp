@@ -16,6 +16,14 @@ void read_bypass(ByteReader& in, ProcessInfo& info) {
   if (pool != info.pools.end() && pool->bypass.empty()) pool->bypass = reason;
 }
 
+/// A component is described again when more is known of it.
+void add_component(ProcessInfo& info, Component component) {
+  std::erase_if(info.components, [&](const Component& earlier) {
+    return earlier.name == component.name && earlier.path == component.path;
+  });
+  info.components.push_back(std::move(component));
+}
+
 void forget_last_launch(std::int32_t pid, std::vector<Launch>& launches) {
   const auto last = std::find_if(launches.rbegin(), launches.rend(),
                                  [&](const Launch& launch) { return launch.pid == pid; });
@@ -69,7 +77,7 @@ void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catal
       info.notes.push_back(owned_text(in));
       return;
     case Definition::component:
-      info.components.push_back({owned_text(in), owned_text(in), owned_text(in), owned_text(in)});
+      add_component(info, {owned_text(in), owned_text(in), owned_text(in), owned_text(in)});
       return;
     case Definition::bypass:
       read_bypass(in, info);
