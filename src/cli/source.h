@@ -31,5 +31,6 @@ class Source {
 using OpenedSource = Result<std::unique_ptr<Source>>;
 
 OpenedSource open_memscope(const Path& path);
+OpenedSource open_pytorch_snapshot(const Path& path);
 
 }  // namespace accelscope::cli

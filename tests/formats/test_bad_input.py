@@ -133,12 +133,12 @@ def test_events_of_a_later_version_are_counted(lab):
 
 def test_files_that_are_no_dump(lab):
     assert "is empty" in refusal("report", lab.write("empty.csv", ""))
-    assert "Nor is it an msMemScope dump" in refusal("report", lab.write("a.csv", "a,b\n1,2\n"))
+    assert "or an msMemScope dump" in refusal("report", lab.write("a.csv", "a,b\n1,2\n"))
     assert "not a regular file" in refusal("report", "/dev/null")
     assert "but no events" in refusal("report", Dump().write(lab.directory / "header.csv"))
     with closing(sqlite3.connect(lab.directory / "other.db")) as database:
         database.execute("CREATE TABLE other (x)")
-    assert "Nor is it an msMemScope dump" in refusal("report", lab.directory / "other.db")
+    assert "or an msMemScope dump" in refusal("report", lab.directory / "other.db")
 
 
 def test_a_destroyed_value_in_a_database_is_named_with_its_row(lab):

@@ -4,6 +4,7 @@
 
 #include "formats/tables/finding_rows.h"
 #include "formats/tables/process_rows.h"
+#include "formats/tables/serving_rows.h"
 #include "memory/summary.h"
 #include "trace/session.h"
 
@@ -14,7 +15,7 @@ namespace {
 struct Replayed {
   trace::ProcessInfo info;
   std::uint64_t trace = 0;
-  std::uint64_t start_time = 0;
+  std::uint64_t start_unix_ns = 0;  ///< Of its trace.
   std::optional<std::uint64_t> teardown_time;
   std::uint64_t end_time = 0;
 
@@ -39,7 +40,7 @@ class TableExporter final : public Exporter {
 
   void begin_process(const trace::ProcessReader& process, std::uint64_t start_unix_ns,
                      memory::Ledger& ledger) override {
-    replayed_.push_back({process.info, inputs_, start_unix_ns + process.info.start_time});
+    replayed_.push_back({process.info, inputs_, start_unix_ns});
     process_.emplace(process, start_unix_ns, ledger, rows_, ids_);
   }
 
@@ -60,7 +61,7 @@ class TableExporter final : public Exporter {
     for (const Conclusions::Input& input : conclusions.inputs) write_input(++id, input);
     id = 0;
     for (const Finding* finding : conclusions.findings)
-      write_finding(rows_, ++id, *finding, nonzero(process_of_[finding]));
+      write_finding(rows_, ++id, *finding, finders_[finding]);
   }
 
   Result<> commit() override { return rows_.commit(); }
@@ -70,15 +71,19 @@ class TableExporter final : public Exporter {
     const trace::Session& session = *input.session;
     rows_.add<table("traces")>(id, input.path, session.program, session.host_name,
                                nonzero(session.start_unix_ns), session.exit_status, session.signal);
+    TraceKeys keys{id};
     auto summary = input.processes.begin();
     for (; written_ < replayed_.size() && replayed_[written_].trace == id; ++written_) {
       const Replayed& process = replayed_[written_];
+      keys.start_unix_ns = process.start_unix_ns;
+      keys.process_by_pid[process.info.pid] = written_ + 1;
       if (summary != input.processes.end() && process.is((*summary)->info)) {
         write_process(process, **summary++);
       } else {
         write_process(process, {.info = process.info});
       }
     }
+    if (input.serving != nullptr) write_serving(rows_, *input.serving, keys, last_request_);
   }
 
   void write_process(const Replayed& process, const memory::ProcessSummary& summary) {
@@ -86,10 +91,11 @@ class TableExporter final : public Exporter {
     const std::uint64_t id = written_ + 1;
     rows_.add<table("processes")>(id, process.trace, info.host_name, info.rank, info.local_rank,
                                   nonzero(info.pid), nonzero(info.parent_pid), info.name,
-                                  process.start_time, process.teardown_time, process.end_time,
-                                  name_of(info.ending), info.exit_status, summary.signal,
-                                  summary.peak_bytes);
-    for (const Finding& finding : summary.findings) process_of_[&finding] = id;
+                                  process.start_unix_ns + info.start_time, process.teardown_time,
+                                  process.end_time, name_of(info.ending), info.exit_status,
+                                  summary.signal, summary.peak_bytes);
+    for (const Finding& finding : summary.findings)
+      finders_[&finding] = {id, process.start_unix_ns};
   }
 
   Rows rows_;
@@ -99,7 +105,8 @@ class TableExporter final : public Exporter {
   std::optional<ProcessRows> process_;
   std::vector<Replayed> replayed_;
   std::size_t written_ = 0;
-  std::map<const Finding*, std::uint64_t> process_of_;
+  std::uint64_t last_request_ = 0;
+  std::map<const Finding*, Finder> finders_;
 };
 
 std::unique_ptr<Exporter> exporter_for(std::unique_ptr<Writer> writer) {

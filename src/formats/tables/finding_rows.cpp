@@ -46,15 +46,18 @@ void write_stack(Rows& rows, std::uint64_t finding, std::size_t related, std::st
 
 }  // namespace
 
-void write_finding(Rows& rows, std::uint64_t id, const Finding& finding,
-                   std::optional<std::uint64_t> process) {
+void write_finding(Rows& rows, std::uint64_t id, const Finding& finding, const Finder& finder) {
+  const Window window = finding.window.value_or(Window{});
+  const bool has_window = finding.window && finder.process != 0;
   const Frame where = finding.origin.where.value_or(Frame{});
   rows.add<table("findings")>(
       id, name_of(finding.kind), name_of(finding.severity), finding.message, finding.help,
-      finding.count, finding.bytes, process, nonzero(finding.pid), finding.pool,
+      finding.count, finding.bytes, nonzero(finder.process), nonzero(finding.pid), finding.pool,
       only_if(!finding.pool.empty(), finding.device), finding.kernel, where.file,
       nonzero(where.line), where.function, finding.holder.path, list_json(finding.details),
-      evidence_json(finding.evidence), list_json(finding.requests), ranks_json(finding.ranks));
+      evidence_json(finding.evidence), list_json(finding.requests), ranks_json(finding.ranks),
+      only_if(has_window, finder.start_unix_ns + window.begin),
+      only_if(has_window, finder.start_unix_ns + window.end));
   write_stack(rows, id, 0, "", finding.origin);
   std::size_t number = 0;
   for (const auto& [role, origin] : finding.related) write_stack(rows, id, ++number, role, origin);

@@ -45,16 +45,26 @@ inline constexpr std::array schema{
     Table{"steps", "process step start_ns end_ns"},
     Table{"spans",
           "id process thread kind:text domain:text name:text start_ns end_ns attributes:text"},
-    Table{"span_requests", "span position request:text"},
-    Table{"links", "process time_ns parent:text child:text"},
+    Table{"span_requests", "span position request_id:text"},
+    Table{"links", "process time_ns parent_id:text child_id:text"},
     Table{"counters", "process pool domain:text name:text time_ns value:real"},
     Table{"device_work", "pool thread time_ns kind:text stream kernel:text bytes stack"},
     Table{"findings",
           "id kind:text severity:text message:text help:text count bytes process pid pool:text "
           "device kernel:text file:text line function:text holder:text details:text evidence:text "
-          "requests:text ranks:text"},
+          "requests:text ranks:text start_ns end_ns"},
     Table{"finding_frames",
           "finding related role:text depth function:text file:text line module:text"},
+    Table{"requests",
+          "id trace process request_id:text parent_id:text status:text finish_reason:text "
+          "partial start_ns end_ns input_tokens output_tokens cached_tokens cache_hit_rate:real "
+          "ttft_ms:real tpot_ms:real e2e_ms:real mean_itl_ms:real max_itl_ms:real retractions "
+          "kv_peak_tokens"},
+    Table{"request_phases", "request phase:text ms:real"},
+    Table{"request_waits", "request phase:text reason:text start_ns end_ns"},
+    Table{"batches", "process start_ns end_ns type:text size blocked_by:text"},
+    Table{"model_runs",
+          "process start_ns end_ns type:text size tokens forward_ms:real sample_ms:real"},
 };
 
 /// An index into `schema`.

@@ -26,6 +26,17 @@ std::string_view work_name(EventKind kind) {
   return names.at(static_cast<std::size_t>(kind) - static_cast<std::size_t>(EventKind::launch));
 }
 
+/// A server's hooks write what happened before a request had an id once it has one.
+void backdate(Slice& slice) {
+  const auto field = std::ranges::find(slice.fields, "earlierNs", &Field::key);
+  if (field == slice.fields.end()) return;
+  const auto* earlier = std::get_if<std::int64_t>(field->values.data());
+  if (earlier == nullptr || *earlier < 0 || std::cmp_greater(*earlier, slice.begin)) return;
+  slice.begin -= *earlier;
+  slice.end -= *earlier;
+  slice.fields.erase(field);
+}
+
 }  // namespace
 
 Feed::Feed(const trace::ProcessReader& process, std::uint64_t start_unix_ns, memory::Ledger& ledger,
@@ -164,6 +175,7 @@ void Feed::add_point(const Point& point) {
       field->values.emplace_back(std::get<std::int64_t>(value));
     }
   }
+  backdate(slice_);
   sink_.add_slice(slice_);
 }
 
