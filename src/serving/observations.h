@@ -196,6 +196,7 @@ struct Observations {
   Count rank;
   Count replica;
   bool on_device = false;
+  bool overlaps = false;     ///< It forms a batch before it has the results of the last.
   bool sees_device = false;  ///< Its calls to the device's runtime were recorded.
   Count max_batch_size;
   Count kv_total;

@@ -108,6 +108,8 @@ class Divider {
       const Phase phase = phase_of(slice.work, own);
       until(std::min(slice.time.end, end), phase);
       if (phase == Phase::unrecorded) last_decoded_ = never;
+      if (phase == Phase::prefill && request_[Phase::retracted] == 0)
+        request_.prefilling = {std::min(request_.prefilling.begin, slice.time.begin), now_};
       if (phase != Phase::decode) continue;
       const Interval stall{std::exchange(last_decoded_, now_), now_};
       if (stall.length() > request_.longest_stall.length()) request_.longest_stall = stall;

@@ -50,6 +50,7 @@ struct Request {
   std::vector<SpanTime> spans;  ///< Of the points that are not the servers' own.
   /// In order, with no gaps. Only if it was asked for.
   std::vector<Segment> timeline;
+  Interval prefilling;     ///< From the start of its first batch to the end of its prompt's last.
   Interval longest_stall;  ///< Between two of the scheduler's batches that decoded it.
 
   [[nodiscard]] Time operator[](Phase phase) const {

@@ -1,6 +1,7 @@
 #include "serving/scheduling.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace accelscope::serving {
 namespace {
@@ -68,6 +69,7 @@ void Scheduling::add(const Reading& point, Time device_wait) {
     case Word::postprocess: {
       list_members(point, members_);
       if (!seen_.batches.empty()) seen_.batches.back().device_wait += device_wait;
+      awaits_results_ = false;
       // A model that runs in another process is waited for just before this.
       const Time begin = seen_.batches.empty() ? point.time.begin : accounted_until_;
       return work({begin, point.time.end}, work_of(point.batch_type()), members_, true);
@@ -178,6 +180,7 @@ void Scheduling::form_batch(const Reading& point) {
       size && (seen_.queue.empty() || seen_.queue.back().size != *size)) {
     seen_.queue.push_back({point.time.end, *size});
   }
+  if (std::exchange(awaits_results_, true) && batch.continues) seen_.overlaps = true;
   seen_.batches.push_back(batch);
   accounted_until_ = std::max(accounted_until_, point.time.end);
 }
@@ -291,6 +294,7 @@ void Scheduling::resume(Interval gap) {
   accounted_until_ = std::max(accounted_until_, gap.end);
   // No stretch goes on across the gap.
   for (std::uint64_t& turn : turns_) ++turn;
+  awaits_results_ = false;
   seen_.unclaimed = {};
   blocks_.forget();
 }

@@ -56,6 +56,7 @@ class Scheduling {
   Observations& seen_;
   KvBlocks& blocks_;
   bool is_scheduler_ = false;
+  bool awaits_results_ = false;
   std::vector<std::uint32_t> latest_;  ///< For each id, 1 + the row of its latest stay.
   std::vector<Progress> progress_;
   std::array<std::uint64_t, 2> turns_{};  ///< Slices so far of prefill, and of decode.
