@@ -10,6 +10,7 @@
 #include "cli/census.h"
 #include "cli/host.h"
 #include "cli/replay.h"
+#include "cli/serving.h"
 #include "cli/terminal.h"
 #include "cli/workers.h"
 #include "memory/reachability.h"
@@ -239,6 +240,7 @@ Result<report::TraceSummary> analyse(trace::Directory& directory, memory::Option
     return fail("nothing in {} can be read: {}", summary.path, summary.losses.back());
   }
   note_unopened(directory, summary);
+  if (may_pack) list_points(summary, directory.path());
 
   if (session && may_pack && packed.size() != summary.session.images.size()) {
     summary.session.images.assign(packed.begin(), packed.end());

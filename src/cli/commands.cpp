@@ -15,6 +15,7 @@
 #include "cli/input.h"
 #include "cli/ray.h"
 #include "cli/report_files.h"
+#include "cli/serving.h"
 #include "cli/symbols_file.h"
 #include "cli/terminal.h"
 #include "report/job.h"
@@ -42,6 +43,9 @@ void say_in_short(const report::Report& report, const Path& job) {
 
 int publish(report::Report report, const ReportOptions& options, std::FILE* text_stream) {
   const auto budgeted = apply_budgets(options.peak_budgets, report);
+  report.requests.id = options.request;
+  if (const auto known = check_request(report); !known) return refuse(known.error());
+  const std::vector<std::string> missing = missing_points(report, options.required_points);
   const bool is_share = !options.job.empty();
   if (!report.comparison)
     report::join_ranks(report, is_share ? report::Scope::own_share : report::Scope::whole_job);
@@ -60,6 +64,8 @@ int publish(report::Report report, const ReportOptions& options, std::FILE* text
     return refuse(written.error());
   }
   if (!budgeted) return refuse(budgeted.error());
+  for (const std::string& name : missing) say("a required point is missing: " + name);
+  if (!missing.empty()) return exit_findings;
   for (const Finding* finding : report.findings()) {
     if (finding->kind == FindingKind::over_budget) return exit_findings;
     const auto is_match = [&](const std::string& wanted) { return matches(*finding, wanted); };

@@ -21,6 +21,8 @@ struct ReportOptions {
   std::vector<memory::PeakBudget> peak_budgets;
   memory::Options analysis;
   bool everything = false;
+  std::optional<std::string> request;
+  std::vector<std::string> required_points;
   std::optional<std::string> ray;  ///< The address of the cluster that reads the inputs.
   Path job;  ///< Where the other runs' traces are, if the report is of one run among them.
 };

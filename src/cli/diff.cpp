@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/input.h"
 #include "cli/job_directory.h"
+#include "cli/serving.h"
 #include "memory/profiler.h"
 #include "memory/regressions.h"
 
@@ -199,7 +200,10 @@ Result<report::Report> compare_inputs(const std::string& first, const std::strin
   note_limits(*comparison, before->summary, after->summary);
   set_findings_aside(before->summary, false);
   set_findings_aside(after->summary, true);
+  compare_serving(before->summary, after->summary);
   for (const memory::PoolChange& pool : comparison->pools) {
+    // What a server's cache holds at the end follows from its last requests.
+    if (pool.name == trace::kv_pool_name && after->summary.serving) continue;
     memory::ProcessSummary& process = pool.process.after
                                           ? after->summary.processes[*pool.process.after - offset]
                                           : before->summary.processes[*pool.process.before];

@@ -132,6 +132,12 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
       ->type_name("[POOL=]SIZE,...")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command
+      .add_option("--require-points", options.required_points,
+                  "Exit with 1 unless these spans or instants occurred, or all of a server's")
+      ->type_name("sglang|vllm|NAME,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   command.add_flag("--launches", options.analysis.launches,
                    "List the launches that check saw, and what each was allowed to touch");
   command.add_flag("--all", options.everything, "Show every finding, stack, process and line");
@@ -299,6 +305,8 @@ int dispatch(int argc, char** argv) {
   CLI::App& report = *app.add_subcommand("report", "Report on traces, finished or not");
   report.add_option("INPUT", inputs, input_help)->type_name("")->required();
   add_report_options(report, reporting);
+  report.add_option("--request", reporting.request, "Show where this request's time went")
+      ->type_name("ID");
   report
       .add_option("--ray", reporting.ray,
                   "Read INPUT on the nodes of this Ray cluster: HOST:PORT, or auto")

@@ -1,5 +1,6 @@
 #include "cli/replay.h"
 
+#include "cli/serving.h"
 #include "memory/summarize.h"
 
 namespace accelscope::cli {
@@ -14,11 +15,12 @@ std::optional<symbols::Origins> early_origins(const trace::ProcessReader& reader
 
 }  // namespace
 
-Replay::Replay(const trace::ProcessReader& reader, const memory::Options& options,
+Replay::Replay(trace::ProcessReader& reader, const memory::Options& options,
                std::uint64_t start_unix_ns, formats::Exporter* exporter)
     : reader_(reader),
       options_(options),
       exporter_(exporter),
+      serving_(reader),
       origins_(early_origins(reader, options)),
       ledger_(reader.info, options, {&reader.catalog, origins_ ? &*origins_ : nullptr}) {
   if (exporter_ != nullptr) exporter_->begin_process(reader, start_unix_ns, ledger_);
@@ -26,6 +28,10 @@ Replay::Replay(const trace::ProcessReader& reader, const memory::Options& option
 
 void Replay::apply(std::span<const trace::Event> events) {
   checks_.apply(events);
+  account(serving_.apply(events));
+}
+
+void Replay::account(std::span<const trace::Event> events) {
   if (exporter_ == nullptr) {
     ledger_.apply(events);
     return;
@@ -37,6 +43,7 @@ void Replay::apply(std::span<const trace::Event> events) {
 }
 
 ProcessResult Replay::conclude(const trace::Session& session) {
+  account(serving_.flush());
   ledger_.finish();
   if (exporter_ != nullptr) exporter_->end_process();
   if (!origins_) origins_.emplace(reader_.catalog, options_.own_paths);
@@ -44,12 +51,19 @@ ProcessResult Replay::conclude(const trace::Session& session) {
   ProcessResult result{memory::summarize(ledger_, reader_.info, *origins_, capacity),
                        reader_.losses};
   result.checks = checks_.finish(reader_.info.pid, *origins_, result.summary.findings);
+  result.summary.events -= serving_.added_events();
+  result.serving = serving_.finish();
   return result;
 }
 
 void join(std::vector<ProcessResult> results, report::TraceSummary& trace) {
   std::shared_ptr<check::Summary> checks;
+  std::vector<serving::Observations> servers;
   for (ProcessResult& result : results) {
+    if (result.serving) {
+      result.serving->process = trace.processes.size();
+      servers.push_back(std::move(*result.serving));
+    }
     if (result.checks && !checks) trace.checks = checks = std::make_shared<check::Summary>();
     if (result.checks) memory::add_checks(*checks, *result.checks);
     for (const std::string& loss : result.losses) {
@@ -57,6 +71,7 @@ void join(std::vector<ProcessResult> results, report::TraceSummary& trace) {
     }
     trace.processes.push_back(std::move(result.summary));
   }
+  add_serving(std::move(servers), trace);
 }
 
 }  // namespace accelscope::cli

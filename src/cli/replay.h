@@ -8,6 +8,7 @@
 #include "memory/checks.h"
 #include "memory/ledger.h"
 #include "report/report.h"
+#include "serving/gatherer.h"
 
 namespace accelscope::cli {
 
@@ -16,14 +17,15 @@ struct ProcessResult {
   memory::ProcessSummary summary;
   std::vector<std::string> losses;
   std::optional<check::Summary> checks;
+  std::optional<serving::Observations> serving;
 };
 
 /// One process on its way through the ledger, and through the exporter if there is one. Those
 /// without an exporter run on several threads at once.
 class Replay {
  public:
-  Replay(const trace::ProcessReader& reader, const memory::Options& options,
-         std::uint64_t start_unix_ns, formats::Exporter* exporter);
+  Replay(trace::ProcessReader& reader, const memory::Options& options, std::uint64_t start_unix_ns,
+         formats::Exporter* exporter);
 
   void apply(std::span<const trace::Event> events);
 
@@ -33,9 +35,12 @@ class Replay {
   [[nodiscard]] const memory::Ledger& ledger() const { return ledger_; }
 
  private:
+  void account(std::span<const trace::Event> events);
+
   const trace::ProcessReader& reader_;
   const memory::Options& options_;
   formats::Exporter* exporter_;
+  serving::Gatherer serving_;
   std::optional<symbols::Origins> origins_;
   memory::Ledger ledger_;
   memory::CheckReader checks_{reader_.catalog, options_.launches};

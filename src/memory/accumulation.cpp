@@ -9,6 +9,7 @@
 #include "memory/growth.h"
 #include "memory/lines.h"
 #include "memory/trend.h"
+#include "trace/server.h"
 
 namespace accelscope::memory {
 namespace {
@@ -116,6 +117,8 @@ void add_accumulation(const Ledger& ledger, std::optional<std::uint64_t> host_ca
   const bool with_windows = ledger.selection().is_all() && !summary.info.imported;
   std::vector<Finding> all;
   for (const Pool* pool : ledger.pools()) {
+    // A server's cache fills by design, and its requests' leaks are found by name.
+    if (pool->info.name == trace::kv_pool_name && !trace::server_of(summary.info).empty()) continue;
     std::vector<Finding> found =
         find_growth(*pool, with_windows, room_for(*pool, ledger, host_capacity), origins);
     if (ledger.deadlines())

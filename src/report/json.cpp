@@ -12,6 +12,7 @@
 #include "report/checks.h"
 #include "report/json_diff.h"
 #include "report/json_job.h"
+#include "report/json_serving.h"
 
 namespace accelscope::report {
 namespace {
@@ -338,7 +339,7 @@ Json trace_json(const TraceSummary& trace) {
 
 /// Fills in the empty list of pools. They are most of a job's report, and as one tree would take
 /// gigabytes, so each is made and written alone, on one line.
-std::string with_pools(std::string_view outline, const Report& report) {
+std::string with_long_lists(std::string_view outline, const Report& report) {
   constexpr std::string_view key = "\n \"pools\": [";
   const std::size_t gap = outline.find(key) + key.size();
   std::string whole(outline.substr(0, gap));
@@ -350,8 +351,11 @@ std::string with_pools(std::string_view outline, const Report& report) {
     }
   }
   if (whole.size() != gap) whole += "\n ";
-  whole += outline.substr(gap);
-  whole += '\n';
+  // The requests come last, so that nothing has to be moved to make room for them.
+  whole += outline.substr(gap, outline.rfind('\n') - gap);
+  whole += ",\n \"serving\": ";
+  append_serving_json(whole, report);
+  whole += "\n}\n";
   return whole;
 }
 
@@ -376,10 +380,9 @@ std::string to_json(const Report& report) {
     return object;
   });
   root["job"] = job_json(report, frame_json);
-  root["serving"] = nullptr;
   root["checks"] = checks_json(report, frame_json);
   root["diff"] = diff_json(report, frame_json);
-  return with_pools(root.dump(1), report);
+  return with_long_lists(root.dump(1), report);
 }
 
 }  // namespace accelscope::report

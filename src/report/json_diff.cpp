@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "memory/comparison.h"
+#include "report/json_serving.h"
 
 namespace accelscope::report {
 namespace {
@@ -88,7 +89,8 @@ Json diff_json(const Report& report, FrameWriter frame_json) {
     pools.push_back(pool_json(pool, frame_json));
   return {{"processes", overlap_json(report.comparison->processes)},
           {"sites", overlap_json(report.comparison->sites)},
-          {"pools", std::move(pools)}};
+          {"pools", std::move(pools)},
+          {"stages", Json::parse(stage_changes_json(report))}};
 }
 
 }  // namespace accelscope::report

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,12 @@ struct TraceSummary {
 
 struct Job;
 
+/// Which of a server's requests are listed.
+struct RequestChoice {
+  std::optional<std::string> id;
+  std::size_t most = SIZE_MAX;  ///< Of more than this, the slowest and an even sample.
+};
+
 /// What every output format shows.
 struct Report {
   std::vector<TraceSummary> traces;
@@ -44,6 +51,7 @@ struct Report {
   std::shared_ptr<const memory::Comparison> comparison;
   std::shared_ptr<const Job> job;   ///< Null unless there are ranks or several hosts.
   std::vector<std::string> losses;  ///< Those that belong to no one trace.
+  RequestChoice requests;
 
   [[nodiscard]] bool is_complete() const;
 

@@ -17,6 +17,7 @@
 #include "report/text_findings.h"
 #include "report/text_job.h"
 #include "report/text_sections.h"
+#include "report/text_serving.h"
 
 namespace accelscope::report {
 namespace {
@@ -118,7 +119,7 @@ std::vector<Echoed> merge_echoes(const std::vector<const Finding*>& findings, co
     const Finding* earlier = added ? finding : merged[entry->second].first;
     const bool same_process =
         earlier->pid == finding->pid && host_of(*earlier, owners) == host_of(*finding, owners);
-    if (same_process || earlier->ranks != finding->ranks) {
+    if (same_process || earlier->ranks != finding->ranks || is_about_serving(finding->kind)) {
       merged.push_back({finding});
     } else {
       ++merged[entry->second].others;
@@ -166,6 +167,7 @@ class Writer {
   [[nodiscard]] Page write(const Detail& detail) const {
     Page page(options_.columns, options_.colour);
     write_findings(page, detail);
+    write_serving(page, report_, detail.rows);
     if (report_.job) write_job(page, places_, *report_.job, std::max<std::size_t>(detail.rows, 2));
     const auto detailed = first(processes_, options_.everything ? all : 1);
     for (const ProcessSummary* process : detailed) write_process(page, *process, detail);
@@ -310,6 +312,7 @@ class Writer {
 }  // namespace
 
 std::string to_text(const Report& report, const TextOptions& options) {
+  if (report.requests.id) return to_request_text(report, options);
   const Writer writer(report, options);
   // A list that was asked for is never cut, and takes no room from the rest.
   const std::string launches = writer.launches().text();

@@ -10,6 +10,7 @@
 #include "memory/regressions.h"
 #include "report/text_findings.h"
 #include "report/text_sections.h"
+#include "report/text_serving.h"
 
 namespace accelscope::report {
 namespace {
@@ -102,6 +103,7 @@ class Writer {
     page.gap();
     page.clipped(
         {{fmt::format("{} -> {}", report_.traces[0].path, report_.traces[1].path), Style::faint}});
+    write_stage_changes(page, report_, detail.rows);
     std::size_t written = 0;
     write_some(page, comparison_.pools, detail.rows, 0, "pool", [&](const PoolChange& pool) {
       page.clipped({{pool_label(pool.name, pool.device) + of_process(pool.pid), Style::strong},

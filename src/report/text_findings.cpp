@@ -9,6 +9,7 @@
 #include "check/suppressions.h"
 #include "report/text_account.h"
 #include "report/text_sections.h"
+#include "report/text_serving.h"
 
 namespace accelscope::report {
 namespace {
@@ -62,6 +63,31 @@ void write_outlook(Page& page, const Finding& finding) {
                                       finding.growth->by_steps ? "more step" : "more time"))}});
 }
 
+/// It is about a time and some requests, and has no line.
+void write_timed_finding(Page& page, const Finding& finding, std::string_view context,
+                         bool with_all) {
+  constexpr std::array styles{Style::error, Style::warning, Style::faint};
+  page.whole({{fmt::format("{}: ", name_of(finding.severity)),
+               styles.at(static_cast<std::size_t>(finding.severity))},
+              {finding.message, Style::strong},
+              {fmt::format(" [{}]", name_of(finding.kind))}});
+  for (const std::string& sentence : finding.details) page.whole({{"  " + sentence}});
+  std::string requests;
+  for (const std::string& id :
+       std::span(finding.requests)
+           .first(std::min<std::size_t>(with_all ? SIZE_MAX : 2, finding.requests.size())))
+    requests += (requests.empty() ? "; see --request " : ", ") + id;
+  if (finding.window) {
+    const bool recurs = finding.count > 1 && finding.kind != FindingKind::kv_leak;
+    const std::string line = fmt::format(
+        "  {}{}{}{}", recurs ? "the worst of " + count_of(finding.count, "time") + ", " : "",
+        window_words(*finding.window),
+        context.empty() ? "" : fmt::format(" in pid {}", finding.pid), requests);
+    page.whole({{line}});
+  }
+  page.whole({{"help: ", Style::strong}, {finding.help}});
+}
+
 }  // namespace
 
 std::string holder_words(const Holder& holder) {
@@ -80,6 +106,10 @@ std::string holder_words(const Holder& holder) {
 
 void write_finding(Page& page, const Places& places, const Finding& finding,
                    std::string_view context, bool with_stacks) {
+  const bool compares_times = finding.pool.empty() && (finding.kind == FindingKind::regression ||
+                                                       finding.kind == FindingKind::improvement);
+  if (is_about_serving(finding.kind) || compares_times)
+    return write_timed_finding(page, finding, context, with_stacks);
   const Origin& origin = finding.origin;
   write_headline(page, places, finding);
   if (origin.where && !origin.where->source.empty()) {

@@ -50,11 +50,11 @@ void judge(StageChange& change, std::span<const double> before, std::span<const 
   change.verdict = Verdict::too_few;
   if (std::min(before.size(), after.size()) < least_values) return;
   const Estimate first = estimate(before);
-  const Estimate second_run = estimate(after);
-  const double margin = std::max(critical_t * std::sqrt(first.variance + second_run.variance),
-                                 std::log1p(least_change));
+  const Estimate later = estimate(after);
+  const double margin =
+      std::max(critical_t * std::sqrt(first.variance + later.variance), std::log1p(least_change));
   change.noise = std::expm1(margin);
-  const double of_blocks = second_run.mean - first.mean;
+  const double of_blocks = later.mean - first.mean;
   const double of_medians =
       std::log(std::max(1.0, change.after->p50) / std::max(1.0, change.before->p50));
   change.verdict = Verdict::noise;
@@ -70,19 +70,22 @@ std::string StageChange::label() const {
   return type == BatchType::unknown ? name : fmt::format("{} ({})", name, name_of(type));
 }
 
-std::vector<StageChange> compare(const Summary& before, const Summary& after) {
+std::vector<StageChange> compare(const Summary* first_run, const Summary* second_run) {
+  if (first_run == nullptr || second_run == nullptr) return {};
+  const Summary& before = *first_run;
+  const Summary& after = *second_run;
   std::vector<StageChange> changes;
   for (const auto& [name, metric] :
        {std::pair("ttft", &Summary::ttft), std::pair("tpot", &Summary::tpot),
         std::pair("e2e", &Summary::e2e)}) {
-    const auto& [first, second_run] = std::tie(before.*metric, after.*metric);
-    if (!first.distribution && !second_run.distribution) continue;
+    const auto& [first, later] = std::tie(before.*metric, after.*metric);
+    if (!first.distribution && !later.distribution) continue;
     changes.push_back({.name = name,
                        .is_latency = true,
                        .before = first.distribution,
-                       .after = second_run.distribution,
+                       .after = later.distribution,
                        .weight = 1});
-    judge(changes.back(), first.sample, second_run.sample);
+    judge(changes.back(), first.sample, later.sample);
   }
 
   const StageSummary absent;
@@ -159,10 +162,10 @@ std::string compare_loads(const Summary& before, const Summary& after) {
                : summary.schedulers[0].decode_batch_size.value_or(Distribution{}).mean;
   };
   std::string differences;
-  const auto add = [&](std::string_view what, double first, double second_run) {
-    if (std::max(first, second_run) <= 1.25 * std::min(first, second_run)) return;
-    differences += fmt::format("{}{:.1f} {} against {:.1f}", differences.empty() ? "" : ", ",
-                               second_run, what, first);
+  const auto add = [&](std::string_view what, double first, double later) {
+    if (std::max(first, later) <= 1.25 * std::min(first, later)) return;
+    differences += fmt::format("{}{:.1f} {} against {:.1f}", differences.empty() ? "" : ", ", later,
+                               what, first);
   };
   add("prompt tokens", per_request(before, before.input_tokens),
       per_request(after, after.input_tokens));

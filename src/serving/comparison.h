@@ -27,8 +27,12 @@ struct StageChange {
   [[nodiscard]] std::string label() const;
 };
 
-/// Latencies first, then stages, the real changes before the rest.
-std::vector<StageChange> compare(const Summary& before, const Summary& after);
+constexpr std::string_view name_of(StageChange::Verdict verdict) {
+  return StageChange::verdict_names.at(static_cast<std::size_t>(verdict));
+}
+
+/// Latencies first, then stages, the real changes before the rest. None if either is null.
+std::vector<StageChange> compare(const Summary* first_run, const Summary* second_run);
 
 /// For the real changes that are large enough to matter.
 std::vector<Finding> find_regressions(const std::vector<StageChange>& changes);

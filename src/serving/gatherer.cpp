@@ -8,22 +8,13 @@
 
 #include "serving/front_end.h"
 #include "serving/scheduling.h"
+#include "trace/server.h"
 
 namespace accelscope::serving {
 
 using trace::Event;
 using trace::EventKind;
 using trace::Point;
-
-namespace {
-
-std::string server_of(const trace::ProcessInfo& process) {
-  const auto found = std::ranges::find_first_of(process.components, trace::server_components, {},
-                                                &trace::Component::name);
-  return found == process.components.end() ? "" : found->name;
-}
-
-}  // namespace
 
 /// Sorts the points out to the parts of a server. One process may be all of them.
 class Gatherer::Points {

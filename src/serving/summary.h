@@ -149,6 +149,16 @@ struct Summary {
   std::vector<std::uint32_t> slowest;  ///< Rows of `requests`, at most 500, slowest first.
 
   std::vector<std::string> notes;
+
+  [[nodiscard]] std::uint64_t count_of(Status status) const {
+    return statuses.at(static_cast<std::size_t>(status));
+  }
+
+  /// Per second of `busy_time`.
+  [[nodiscard]] std::optional<double> rate_of(std::optional<std::uint64_t> count) const {
+    if (!count || busy_time == 0) return std::nullopt;
+    return static_cast<double>(*count) * second / static_cast<double>(busy_time);
+  }
 };
 
 }  // namespace accelscope::serving
