@@ -13,6 +13,7 @@ from statistics import median
 import devices
 import importing
 import ranks
+import spans
 from measure import WORKLOADS, Bench, Sample, Tool, Workload
 
 Rounds = list[dict[str, Sample]]
@@ -146,6 +147,12 @@ class Suite:
     def ranks(self) -> None:
         ranks.ranks(self.bench, self.show)
 
+    def spans(self) -> None:
+        spans.spans(self.bench, self.rounds, self.show)
+
+    def requests(self) -> None:
+        spans.requests(self.bench, self.show)
+
     def api(self) -> None:
         print("One API call without the recorder")
         program = self.bench.scratch / "idle_api"
@@ -168,6 +175,7 @@ def quotient(samples: Rounds, name: str, measure: Measure) -> float:
 
 def main() -> int:
     parts = ["malloc", "pytorch", "minute", "report", "api", "device", "dumps", "ranks"]
+    parts += ["spans", "requests"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="the accelscope executable")
     parser.add_argument("--only", choices=parts, action="append")

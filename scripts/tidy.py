@@ -21,6 +21,8 @@ def flags_by_file(build: Path) -> dict[Path, list[str]]:
         for folder in ("bench", "examples")
         for file in (ROOT / folder).rglob("*.c")
     }
+    for file in (ROOT / "bench").rglob("*.cpp"):
+        flags[file] = ["-std=c++20", "-I", str(ROOT / "include")]
     nvidia = Path(sysconfig.get_path("purelib")) / "nvidia/cu13/include"
     for file in (ROOT / "tests/fakes").rglob("*.cpp"):
         flags[file] = ["-std=c++20", f"-isystem{nvidia}"]

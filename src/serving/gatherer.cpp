@@ -76,7 +76,7 @@ class Gatherer::Points {
     if (point.kind == Point::Kind::counter) return;
     switch (is_point(reading_.word) ? reading_.word : Word::unknown) {
       case Word::unknown:
-        return visit(stage);
+        return visit(stage, point.finished);
       case Word::http_request:
       case Word::tokenize:
       case Word::dispatch:
@@ -128,7 +128,7 @@ class Gatherer::Points {
     return entry->second;
   }
 
-  void visit(std::uint32_t stage) {
+  void visit(std::uint32_t stage, bool finished) {
     for (const Text id : reading_.requests) {
       const auto [entry, added] =
           visits_.try_emplace(std::uint64_t{id} << 32U | stage, seen_.visits.size());
@@ -137,6 +137,7 @@ class Gatherer::Points {
       visit.time = {std::min(visit.time.begin, reading_.time.begin),
                     std::max(visit.time.end, reading_.time.end)};
       visit.total += reading_.time.length();
+      visit.finished = visit.finished && finished;
     }
   }
 

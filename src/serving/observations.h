@@ -169,6 +169,7 @@ struct Visit {
   Time total = 0;
   Text id = 0;
   std::uint32_t stage = 0;
+  bool finished = true;  ///< Else one of its spans never ended.
 };
 
 struct Detokenized {

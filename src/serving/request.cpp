@@ -257,6 +257,7 @@ Interval add_spans(Request& request, const Summary& summary, const RequestRow& r
     const Observations& seen = summary.processes[place.process];
     const Visit& visit = seen.visits[place.row];
     request.id = seen.texts.at(visit.id);
+    if (!visit.finished) request.status = Status::unfinished;
     all = {std::min(all.begin, visit.time.begin), std::max(all.end, visit.time.end)};
     const std::string_view name = seen.stages[visit.stage].name;
     const auto same = std::ranges::find(request.spans, name, &SpanTime::name);
@@ -276,9 +277,11 @@ Request request_at(const Summary& summary, std::size_t row, Timeline timeline) {
   identify(request, parts);
 
   const bool has_only_spans = parts.exchange == nullptr && parts.stay == nullptr;
-  const Time end = has_only_spans ? visited.end : end_of(parts);
-  request.time = {places.begin,
-                  end != never ? std::max(end, places.begin) : last_seen(parts, places.begin)};
+  const bool is_open = has_only_spans && request.status == Status::unfinished;
+  const Time end = has_only_spans && !is_open ? visited.end : end_of(parts);
+  request.time = {places.begin, end != never
+                                    ? std::max(end, places.begin)
+                                    : last_seen(parts, is_open ? visited.end : places.begin)};
   if (end == never) request.status = Status::unfinished;
   if (has_only_spans || (parts.exchange != nullptr && parts.exchange->arrived != never))
     request.arrival = places.begin;
