@@ -1,0 +1,176 @@
+#include "check/access/ordering.h"
+
+#include <algorithm>
+#include <iterator>
+#include <stdexcept>
+#include <utility>
+
+namespace accelscope::check::access {
+namespace {
+
+// The entries of a vector clock: one for each thread, each warp and the block as a whole.
+constexpr std::uint64_t thread_key(BlockId block, ThreadId thread) {
+  return (std::uint64_t{block} << 32U) + thread;
+}
+constexpr std::uint64_t warp_key(BlockId block, ThreadId thread) {
+  return thread_key(block, max_threads + 1 + (thread / warp_threads));
+}
+constexpr std::uint64_t block_key(BlockId block) { return thread_key(block, max_threads); }
+
+}  // namespace
+
+void Ordering::Knowledge::add(Signal signal) {
+  if (signal == Signal::none || (!heads.empty() && heads.back() == signal)) return;
+  heads.push_back(signal);
+  frontier.push_back(signal);
+  std::ranges::push_heap(frontier);
+}
+
+std::uint64_t Ordering::tick() {
+  if (now_ == Stamp::max_time) throw std::length_error("the launch synchronises too often");
+  return ++now_;
+}
+
+void Ordering::enter(BlockId block) {
+  turn_began_ = tick();
+  turns_.push_back({now_, block});
+  const auto [entry, is_new] = blocks_.try_emplace(block);
+  block_ = &entry->second;
+  block_->id = block;
+  if (is_new) block_->started = now_;
+}
+
+void Ordering::leave() { blocks_.erase(BlockId{std::exchange(block_, nullptr)->id}); }
+
+BlockId Ordering::block_of(Stamp stamp) const {
+  return std::prev(std::ranges::upper_bound(turns_, stamp.time(), {}, &Turn::began))->block;
+}
+
+void Ordering::block_barrier() {
+  block_->floor = tick();
+  if (block_->own.empty()) return;
+  std::vector<Signal> heads = std::exchange(block_->shared.heads, {});
+  for (const auto& [thread, knowledge] : block_->own) {
+    heads.insert(heads.end(), knowledge.heads.begin(), knowledge.heads.end());
+  }
+  block_->own.clear();
+  block_->shared.add(join_all(std::move(heads)));
+}
+
+void Ordering::warp_barrier(std::uint32_t warp, std::uint32_t lanes) {
+  const bool is_whole = lanes == ~std::uint32_t{0};
+  if (is_whole) block_->warp_floors.at(warp) = tick();
+  if (is_whole && block_->own.empty()) return;
+
+  const auto for_each_thread = [&](auto visit) {
+    for (ThreadId lane = 0; lane < warp_threads; ++lane) {
+      if (((lanes >> lane) & 1U) != 0) visit((warp * warp_threads) + lane);
+    }
+  };
+  std::vector<Signal> heads;
+  for_each_thread([&](ThreadId thread) {
+    if (!is_whole || block_->own.contains(thread)) heads.push_back(release(thread));
+  });
+  const Signal all = join_all(std::move(heads));
+  for_each_thread([&](ThreadId thread) { acquire(thread, all); });
+}
+
+void Ordering::grid_barrier() { grid_floor_ = tick(); }
+
+void Ordering::let_overlap(ThreadId pipe) {
+  if (pipe >= max_pipes) throw std::out_of_range("a block has at most 16 pipes");
+  overlapping_ |= 1U << pipe;
+}
+
+void Ordering::drain(ThreadId pipe) { block_->drained.at(pipe) = tick(); }
+
+Signal Ordering::add_node(Node node, std::vector<Signal> parents) {
+  if (nodes_.size() == UINT32_MAX) throw std::length_error("the launch synchronises too often");
+  std::ranges::sort(parents);
+  node.made = now_;
+  node.first_parent = parents_.size();
+  std::ranges::unique_copy(parents, std::back_inserter(parents_));
+  node.parents = parents_.size() - node.first_parent;
+  nodes_.push_back(node);
+  return static_cast<Signal>(nodes_.size());
+}
+
+Signal Ordering::join_all(std::vector<Signal> signals) {
+  if (signals.size() <= 1) return signals.empty() ? Signal::none : signals.front();
+  return add_node({}, std::move(signals));
+}
+
+Signal Ordering::join(Signal first, Signal second) {
+  if (first == Signal::none || second == Signal::none || first == second) {
+    return std::max(first, second);
+  }
+  return add_node({}, {first, second});
+}
+
+Signal Ordering::release(ThreadId thread) {
+  tick();
+  Knowledge& own = block_->own[thread];
+  std::vector<Signal> parents = std::move(own.heads);
+  parents.insert(parents.end(), block_->shared.heads.begin(), block_->shared.heads.end());
+  const Signal signal = add_node({.is_release = true,
+                                  .block = block_->id,
+                                  .thread = thread,
+                                  .warp_floor = block_->warp_floors.at(thread / warp_threads),
+                                  .block_floor = block_->floor},
+                                 std::move(parents));
+  own.heads = {signal};
+  return signal;
+}
+
+void Ordering::acquire(ThreadId thread, Signal signal) {
+  if (signal != Signal::none) block_->own[thread].add(signal);
+}
+
+bool Ordering::was_signalled(Stamp earlier, ThreadId thread) {
+  const BlockId block = block_of(earlier);
+  if (knows(block_->shared, earlier, block)) return true;
+  const auto own = block_->own.find(thread);
+  return own != block_->own.end() && knows(own->second, earlier, block);
+}
+
+bool Ordering::knows(Knowledge& knowledge, Stamp earlier, BlockId block) {
+  const auto is_past = [&](std::uint64_t key) {
+    const auto entry = knowledge.clock.find(key);
+    return entry != knowledge.clock.end() && entry->second > earlier.time();
+  };
+  while (!is_past(thread_key(block, earlier.thread())) &&
+         !is_past(warp_key(block, earlier.thread())) && !is_past(block_key(block))) {
+    // A node knows nothing of what came after it.
+    if (knowledge.frontier.empty() ||
+        nodes_[row(knowledge.frontier.front()) - 1].made <= earlier.time()) {
+      return false;
+    }
+    learn_latest(knowledge);
+  }
+  return true;
+}
+
+void Ordering::learn_latest(Knowledge& knowledge) {
+  std::ranges::pop_heap(knowledge.frontier);
+  const std::size_t index = row(knowledge.frontier.back()) - 1;
+  knowledge.frontier.pop_back();
+  if (index >= knowledge.visited.size()) knowledge.visited.resize(nodes_.size());
+  if (knowledge.visited[index]) return;
+  knowledge.visited[index] = true;
+
+  const Node& node = nodes_[index];
+  const auto raise = [&](std::uint64_t key, std::uint64_t time) {
+    if (time != 0) knowledge.clock[key] = std::max(knowledge.clock[key], time);
+  };
+  if (node.is_release) {
+    raise(thread_key(node.block, node.thread), node.made);
+    raise(warp_key(node.block, node.thread), node.warp_floor);
+    raise(block_key(node.block), node.block_floor);
+  }
+  for (const Signal parent : std::span(parents_).subspan(node.first_parent, node.parents)) {
+    knowledge.frontier.push_back(parent);
+    std::ranges::push_heap(knowledge.frontier);
+  }
+}
+
+}  // namespace accelscope::check::access

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "check/access/ordering.h"
+#include "check/access/page_table.h"
+
+namespace accelscope::check::access {
+
+/// An earlier access that is not ordered before some bytes of a run.
+struct Conflict {
+  std::uint64_t offset;
+  std::uint64_t bytes;
+  Stamp earlier;
+  Operation operation;
+  bool was_written;  ///< By a plain write of this launch.
+};
+
+/// The accesses of one launch to one buffer that a later one could race with.
+///
+/// A page is cut into cells as wide as its accesses allow: one for a copy, one for each element
+/// where threads take an element each. A cell has a stamp for its last write, and a few for each
+/// kind of access that may be shared, made when first needed. So memory that threads only read or
+/// only write as floats costs twice its size, and six times if they share it and write it too.
+///
+/// When a cell has more unordered readers than stamps, it keeps those farthest apart. Under
+/// barriers alone, two are enough to find a race wherever there is one.
+class RaceShadow {
+ public:
+  /// `sharers` is how many unordered reads a cell remembers.
+  explicit RaceShadow(std::uint32_t sharers) : sharers_(sharers) {}
+
+  /// Adds to `conflicts`, and remembers the run.
+  void visit(Ordering& ordering, const Batch& batch, Run run, std::vector<Conflict>& conflicts);
+
+  /// The run's threads acquire what was released at its addresses.
+  void acquire(Ordering& ordering, const Batch& batch, Run run);
+  /// Leaves `signal` there, in place of what was released before or along with it.
+  void release(Ordering& ordering, const Batch& batch, Run run, Signal signal, bool replaces);
+
+  /// No access before `time` counts any longer.
+  void forget_before(std::uint64_t time) { floor_ = time; }
+
+  [[nodiscard]] std::uint64_t memory_bytes() const { return memory_bytes_; }
+
+ private:
+  static constexpr std::uint32_t page_shift = 10;
+  static constexpr std::uint64_t page_bytes = 1U << page_shift;
+  static constexpr std::size_t kinds = 4;
+
+  struct Page {
+    std::uint32_t cell_shift = page_shift;
+    std::array<std::uint8_t, kinds> depths{};
+    std::array<std::vector<Stamp>, kinds> stamps;  ///< By operation: `depth` rows of all cells.
+    std::vector<Signal> released;
+
+    [[nodiscard]] std::size_t cells() const { return page_bytes >> cell_shift; }
+  };
+
+  void for_each_cell(const Batch& batch, Run run, auto visit);
+  void narrow_cells(Page& page, std::uint32_t shift);
+  void add_row(Page& page, std::size_t kind);
+  void remember(const Ordering& ordering, Page& page, std::size_t kind, std::size_t cell,
+                Stamp stamp);
+
+  PageTable<Page> pages_;
+  std::uint32_t sharers_;
+  std::uint64_t floor_ = 1;
+  std::uint64_t memory_bytes_ = 0;
+};
+
+}  // namespace accelscope::check::access
