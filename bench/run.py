@@ -14,6 +14,7 @@ import devices
 import importing
 import ranks
 import spans
+import triton_checks
 from measure import WORKLOADS, Bench, Sample, Tool, Workload
 
 Rounds = list[dict[str, Sample]]
@@ -136,6 +137,9 @@ class Suite:
     def device(self) -> None:
         devices.devices(self.bench, self.rounds, self.show)
 
+    def triton(self) -> None:
+        triton_checks.triton_checks(self.bench, self.rounds, self.show)
+
     def dumps(self) -> None:
         for depth in (0, 20):
             print(f"Report on an msMemScope dump of 1 M rows, with stacks of {depth} frames")
@@ -176,6 +180,7 @@ def quotient(samples: Rounds, name: str, measure: Measure) -> float:
 def main() -> int:
     parts = ["malloc", "pytorch", "minute", "report", "api", "device", "dumps", "ranks"]
     parts += ["spans", "requests"]
+    parts += ["triton"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="the accelscope executable")
     parser.add_argument("--only", choices=parts, action="append")

@@ -83,6 +83,19 @@ def conda_python(spec):
     return prefix / "bin/python"
 
 
+OTHER_TORCHES = {"2.1.2": "3.10.22", "2.6.0": "3.12.15", "2.10.0": "3.14.8"}
+
+
+def python_with_torch(torch):
+    """An interpreter with one of OTHER_TORCHES."""
+    python = OTHER_TORCHES[torch]
+    environment = CACHE / f"torch-{torch}"
+    numpy = "numpy==1.26.4" if python < "3.13" else "numpy==2.4.6"
+    install = [ROOT / "scripts/python-env", environment, conda_python(f"python={python}")]
+    check(*install, f"torch=={torch}", numpy, timeout=3600)
+    return environment / "bin/python"
+
+
 @dataclass
 class Source:
     """A file in which a comment such as `@here` names its line."""

@@ -15,6 +15,8 @@ PACKAGE = "_accelscope"
 
 # Each adapter is a module of that package with a function `install`.
 ADAPTERS = {"sglang": "hooks", "vllm": "hooks"}
+if "ACCELSCOPE_CHECK" in os.environ:
+    ADAPTERS.update(triton="triton_check", torch_npu="triton_check")
 
 
 def load_package() -> None:

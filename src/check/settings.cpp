@@ -13,6 +13,7 @@ constexpr const char* launches_variable = "ACCELSCOPE_CHECK_LAUNCHES";
 constexpr const char* suppressions_variable = "ACCELSCOPE_CHECK_SUPPRESSIONS";
 constexpr const char* guard_variable = "ACCELSCOPE_CHECK_GUARD_BYTES";
 constexpr const char* caching_variable = "ACCELSCOPE_CHECK_KEEP_CACHING";
+constexpr const char* triton_variable = "ACCELSCOPE_CHECK_TRITON";
 
 std::optional<std::uint64_t> number_in(std::string_view text) {
   std::uint64_t number = 0;
@@ -68,6 +69,7 @@ std::vector<std::string> Settings::to_environment() const {
           fmt::format("{}={}-{}", launches_variable, launches.first, launches.last),
           fmt::format("{}={}", suppressions_variable, rules),
           fmt::format("{}={}", guard_variable, guard_bytes),
+          fmt::format("{}={}", triton_variable, triton),
           fmt::format("{}={:d}", caching_variable, keeps_caching)};
 }
 

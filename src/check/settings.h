@@ -37,6 +37,7 @@ struct Settings {
   std::vector<Suppression> suppressions;
   std::uint64_t guard_bytes = 4096;  ///< On each side of a block.
   bool keeps_caching = false;        ///< PyTorch's device pools are left as they are.
+  std::string triton = "auto";       ///< Where its kernels run. Only Python reads this.
 
   [[nodiscard]] bool has(Tool tool) const;
   [[nodiscard]] bool uses_guards() const { return has(Tool::memcheck) && guard_bytes != 0; }

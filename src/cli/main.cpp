@@ -215,6 +215,12 @@ void add_check_options(CLI::App& command, check::Settings& settings) {
                   "The guard zone on each side of a device block: 4096 by default, 0 for none")
       ->type_name("N")
       ->check(CLI::Range(std::uint64_t{0}, check::Settings::most_guard_bytes).description(""));
+  command
+      .add_option("--triton", settings.triton,
+                  "Interpret Triton kernels and check every access, or run them on the device "
+                  "under guard zones. The default, auto, uses a device if there is one")
+      ->type_name("auto|interpret|device")
+      ->check(CLI::IsMember({"auto", "interpret", "device"}).description(""));
   command.add_flag("--keep-caching", settings.keeps_caching,
                    "Leave PyTorch's device pools on, which hides overflows between tensors");
 }

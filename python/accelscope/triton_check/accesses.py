@@ -1,0 +1,222 @@
+"""Puts the checkers between the interpreter and memory."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from types import FrameType
+from typing import Any
+
+import numpy as np
+from triton.runtime import interpreter
+
+from .engine import NEEDS_TARGETS, Checker, Finding, How
+from .spins import Spinning, SpinWatch
+from .stacks import Stack, capture
+from .targets import Targets
+
+Handle = interpreter.TensorHandle
+
+_ORDERS = {
+    "RELAXED": 0,
+    "ACQUIRE": How.ACQUIRES,
+    "RELEASE": How.RELEASES,
+    "ACQUIRE_RELEASE": How.ACQUIRES + How.RELEASES,
+}
+
+
+@contextlib.contextmanager
+def overriding(methods: Mapping[str, Any]) -> Iterator[None]:
+    """Hides those methods of the interpreter's builder that this release has."""
+    builder = interpreter.interpreter_builder
+    added = {name: method for name, method in methods.items() if hasattr(builder, name)}
+    vars(builder).update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            delattr(builder, name)
+
+
+def original(name: str) -> Any:
+    builder = interpreter.interpreter_builder
+    return functools.partial(getattr(type(builder), name), builder)
+
+
+class Sites:
+    """Numbers each place in a kernel, with the calls that lead to it, from 1."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Stack, int] = {}
+        self.stacks: list[Stack] = [()]
+
+    def number(self, stack: Stack) -> int:
+        number = self._numbers.setdefault(stack, len(self.stacks))
+        if number == len(self.stacks):
+            self.stacks.append(stack)
+        return number
+
+
+class Accesses:
+    """Block pointers and tensor descriptors come through the masked load and store."""
+
+    def __init__(
+        self,
+        checker: Checker,
+        targets: Targets,
+        sites: Sites,
+        launcher: FrameType,
+        detail: str,
+        on_finding: Callable[[Finding], None],
+    ) -> None:
+        self._checker = checker
+        self._targets = targets
+        self._sites = sites
+        self._launcher = launcher
+        self._detail = detail
+        self._on_finding = on_finding
+        self._reported = 0
+        self._spins = SpinWatch()
+        self._load = original("create_masked_load")
+        self._store = original("create_masked_store")
+
+    def methods(self) -> dict[str, Any]:
+        return {
+            "create_masked_load": self.load,
+            "create_masked_store": self.store,
+            "create_atomic_load": self.atomic_load,
+            "create_atomic_store": self.atomic_store,
+            "create_atomic_poll": self.atomic_poll,
+            "create_atomic_rmw": self.atomic_update,
+            "create_atomic_cas": self.compare_and_swap,
+            "create_ptr_to_int": self.to_integer,
+            "create_int_to_ptr": self.to_pointer,
+        }
+
+    def start_program(self, number: int) -> None:
+        self._checker.start_program(number)
+        self._spins = SpinWatch()
+
+    def load(self, pointers: Any, mask: Any, other: Any, *rest: Any, **named: Any) -> Any:
+        is_volatile = named.get("is_volatile", rest and rest[-1] is True)
+        return self._access(
+            How.READ,
+            pointers,
+            mask,
+            None,
+            lambda at: self._load(at, mask, other, *rest, **named),
+            is_volatile,
+        )
+
+    def store(self, pointers: Any, value: Any, mask: Any, *rest: Any, **named: Any) -> None:
+        # Older interpreters let a value grow wider than its type, and would store all of it.
+        kind = interpreter._get_np_dtype(pointers.get_element_ty())
+        if value.data.itemsize != kind.itemsize:
+            value = Handle(value.data.astype(kind), value.dtype)
+        self._access(
+            How.WRITE,
+            pointers,
+            mask,
+            value,
+            lambda at: self._store(at, value, mask, *rest, **named),
+        )
+
+    def atomic_load(self, pointers: Any, mask: Any, order: Any, scope: Any) -> Any:
+        how = How.ATOMIC_READ + _ORDERS[order.name]
+        return self._access(
+            how, pointers, mask, None, lambda at: self._load(at, mask, None, None, True), True
+        )
+
+    def atomic_store(self, pointers: Any, value: Any, mask: Any, order: Any, scope: Any) -> None:
+        how = How.ATOMIC_WRITE + _ORDERS[order.name]
+        self._access(how, pointers, mask, value, lambda at: self._store(at, value, mask, None))
+
+    def atomic_poll(
+        self, pointers: Any, expected: Any, timeout: Any, order: Any, scope: Any
+    ) -> Any:
+        """Nothing can change while it waits, so one look is enough."""
+        mask = Handle(np.ones(pointers.data.shape, bool), interpreter.tl.int1)
+        matched = self.atomic_load(pointers, mask, order, scope).data == expected.data
+        if timeout is None and not matched.all():
+            raise Spinning(capture(self._launcher))
+        return Handle(matched, interpreter.tl.int1)
+
+    def atomic_update(
+        self, operation: Any, pointers: Any, value: Any, mask: Any, order: Any, scope: Any
+    ) -> Any:
+        how = How.ATOMIC_EXCHANGE if operation.name == "XCHG" else How.ATOMIC_UPDATE
+        update = original("create_atomic_rmw")
+        return self._access(
+            how + _ORDERS[order.name],
+            pointers,
+            mask,
+            None,
+            lambda at: update(operation, at, value, mask, order, scope),
+            True,
+        )
+
+    def compare_and_swap(self, pointers: Any, old: Any, new: Any, order: Any, scope: Any) -> Any:
+        swap = original("create_atomic_cas")
+        how = How.ATOMIC_UPDATE + _ORDERS[order.name]
+        return self._access(
+            how, pointers, None, None, lambda at: swap(at, old, new, order, scope), True
+        )
+
+    def to_integer(self, pointers: Any, kind: Any) -> Any:
+        addresses = Handle(self._targets.to_addresses(pointers.data), pointers.dtype)
+        return original("create_ptr_to_int")(addresses, kind)
+
+    def to_pointer(self, addresses: Any, kind: Any) -> Any:
+        return Handle(self._targets.to_pointers(addresses.data.astype(np.uint64)), kind.scalar)
+
+    def _access(
+        self,
+        how: int,
+        pointers: Any,
+        mask: Any,
+        value: Any,
+        perform: Callable[[Any], Any],
+        may_poll: bool = False,
+    ) -> Any:
+        stack = capture(self._launcher)
+        data = pointers.data
+        element = pointers.dtype.scalar.element_ty
+        lane_bytes = 8 if element.is_ptr() else max(1, element.primitive_bitwidth // 8)
+        active = None if mask is None else _lanes(np.asarray(mask.data, bool), data.shape)
+        values = None if value is None else _lanes(value.data, data.shape)
+        if values is not None and len(values) != data.size * lane_bytes:
+            raise TypeError(f"a store of {value.data.dtype} through a pointer to {element}")
+        places = np.empty(data.shape, np.uint64)
+        addresses = data.astype(np.uint64, copy=False).tobytes()
+
+        site, rest = self._sites.number(stack), (active, values, places.ctypes.data)
+        violations = self._checker.check(site, how, lane_bytes, data.size, addresses, *rest)
+        if violations == NEEDS_TARGETS:
+            addresses, how = self._targets.to_pointers(data).tobytes(), how + How.IS_RESOLVED
+            violations = self._checker.check(site, how, lane_bytes, data.size, addresses, *rest)
+        while self._reported < violations:
+            self._report_next()
+
+        result = perform(Handle(places, pointers.dtype))
+        self._spins.see(stack, addresses, values or result.data.tobytes(), may_poll)
+        return result
+
+    def _report_next(self) -> None:
+        target, site, earlier = self._checker.violation(self._reported)
+        self._reported += 1
+        host = capture()[len(capture(self._launcher)) :]
+        places = {"": self._sites.stacks[site] + host}
+        if earlier:
+            places["other access"] = self._sites.stacks[earlier] + host
+        pool = ""
+        if record := self._targets.record_of(target):
+            places.update(allocated=record.allocated, freed=record.freed)
+            storage = record.storage()
+            pool = "" if storage is None else f"torch.{storage.device.type}"
+        if finding := self._checker.report_next(places, pool, self._detail):
+            self._on_finding(finding)
+
+
+def _lanes(array: Any, shape: tuple[int, ...]) -> bytes:
+    return bytes((array if array.shape == shape else np.broadcast_to(array, shape)).tobytes())
