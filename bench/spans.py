@@ -31,7 +31,10 @@ def record(bench: Bench, *command: str | Path) -> subprocess.CompletedProcess[st
 def spans(bench: Bench, rounds: int, show: Show) -> None:
     print("One span, recorded")
     program = build(bench, "c++", "spans.cpp")
-    for label, arguments, goal in [("C++", [], 50), ("  with a request and 2 attributes", ["-"], None)]:
+    for label, arguments, goal in [
+        ("C++", [], 50),
+        ("  with a request and 2 attributes", ["-"], None),
+    ]:
         costs = [float(record(bench, program, *arguments).stdout) for _ in range(rounds)]
         show(label, median(costs), "ns", goal, 0)
     python = json.loads(record(bench, sys.executable, WORKLOADS / "spans.py").stdout)

@@ -12,8 +12,8 @@ from typing import Any, SupportsIndex, cast
 
 from . import _native
 from ._decorator import Function, timed
-from ._native import is_recording, link, mark, start, step, stop
-from ._points import Span, counter, instant
+from ._native import Span, is_recording, link, mark, span, start, step, stop
+from ._points import counter, instant
 
 # `range` is left out, so that a star import does not hide the built-in.
 __all__ = [
@@ -35,8 +35,6 @@ __all__ = [
     "stop",
     "watch",
 ]
-
-span = Span
 
 
 class Range:

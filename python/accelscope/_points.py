@@ -10,16 +10,11 @@ from . import _native
 from ._decorator import Function, timed
 
 
-class Span(_native.Span):
-    """span(name, /, *, domain="", request=None, **attributes)
+def _decorate(span: _native.Span, function: Function) -> Function:
+    return timed(function, span.__copy__)
 
-    Times a stage of some requests: a `with` block, or each call of a decorated function.
-    """
 
-    __slots__ = ()
-
-    def __call__(self, function: Function) -> Function:
-        return timed(function, self.__copy__)
+_native.Span.__call__ = _decorate  # type: ignore[method-assign, assignment]
 
 
 def instant(

@@ -12,6 +12,14 @@ void details_release(struct Details* details) {
   Py_XDECREF(details->kept);
 }
 
+/* On the stable ABI a check for a subclass is a call, and that for the class itself is not. */
+static int is_text(PyObject* object) {
+  return PyUnicode_CheckExact(object) || (!PyLong_CheckExact(object) && PyUnicode_Check(object));
+}
+static int is_integer(PyObject* object) {
+  return PyLong_CheckExact(object) || PyLong_Check(object);
+}
+
 static void push(struct Details* details, accelscope_detail detail) {
   if (details->count == details->capacity) {
     accelscope_detail* more = PyMem_Malloc(4 * details->capacity * sizeof detail);
@@ -42,7 +50,7 @@ const char* details_text(struct Details* details, PyObject* text) {
 }
 
 const char* details_id(struct Details* details, PyObject* id) {
-  return details_text(details, PyUnicode_Check(id) ? id : keep(details, PyObject_Str(id)));
+  return details_text(details, is_text(id) ? id : keep(details, PyObject_Str(id)));
 }
 
 /* A copy of a list, tuple or set that no other code can change. Null for anything else. */
@@ -63,8 +71,8 @@ static int is_numpy_scalar(PyObject* value) {
 
 /* A tensor's value is left unread, since that could wait for its device. */
 static accelscope_detail detail_of(struct Details* details, const char* key, PyObject* value) {
-  if (PyUnicode_Check(value)) return accelscope_text(key, details_text(details, value));
-  if (PyLong_Check(value) || PyFloat_Check(value) || is_numpy_scalar(value)) {
+  if (is_text(value)) return accelscope_text(key, details_text(details, value));
+  if (is_integer(value) || PyFloat_Check(value) || is_numpy_scalar(value)) {
     int overflow = 0;
     const long long integer =
         PyIndex_Check(value) ? PyLong_AsLongLongAndOverflow(value, &overflow) : (overflow = 1);
@@ -79,8 +87,9 @@ static accelscope_detail detail_of(struct Details* details, const char* key, PyO
   return accelscope_text(key, details_text(details, name));
 }
 
-static void add_requests(struct Details* details, PyObject* requests) {
-  PyObject* ids = PyUnicode_Check(requests) ? NULL : items_of(details, requests);
+void details_add_requests(struct Details* details, PyObject* requests) {
+  if (requests == Py_None) return;
+  PyObject* ids = is_text(requests) ? NULL : items_of(details, requests);
   const Py_ssize_t count = ids ? PyTuple_Size(ids) : 1;
   for (Py_ssize_t index = 0; index < count; ++index) {
     PyObject* id = ids ? PyTuple_GetItem(ids, index) : requests;
@@ -88,8 +97,9 @@ static void add_requests(struct Details* details, PyObject* requests) {
   }
 }
 
-static void add_attribute(struct Details* details, const char* key, PyObject* value) {
-  PyObject* list = PyLong_Check(value) || PyUnicode_Check(value) ? NULL : items_of(details, value);
+void details_add_attribute(struct Details* details, const char* key, PyObject* value) {
+  if (value == Py_None) return;
+  PyObject* list = is_text(value) || is_integer(value) ? NULL : items_of(details, value);
   const Py_ssize_t count = list ? PyTuple_Size(list) : 1;
   for (Py_ssize_t index = 0; index < count; ++index) {
     push(details, detail_of(details, key, list ? PyTuple_GetItem(list, index) : value));
@@ -100,10 +110,10 @@ void details_add(struct Details* details, PyObject* requests, PyObject* attribut
   const int has_requests = requests && requests != Py_None;
   const int has_attributes = attributes && PyDict_Check(attributes);
   if ((!has_requests && !has_attributes) || !accelscope_is_recording()) return;
-  if (has_requests) add_requests(details, requests);
+  if (has_requests) details_add_requests(details, requests);
   PyObject* key = NULL;
   PyObject* value = NULL;
   for (Py_ssize_t at = 0; has_attributes && PyDict_Next(attributes, &at, &key, &value);) {
-    if (value != Py_None) add_attribute(details, details_id(details, key), value);
+    details_add_attribute(details, details_id(details, key), value);
   }
 }

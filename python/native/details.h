@@ -24,6 +24,10 @@ void details_release(struct Details* details);
  * may be null. Nothing is added while nothing is recorded. */
 void details_add(struct Details* details, PyObject* requests, PyObject* attributes);
 
+/* The two halves of that, for a caller who knows that something is being recorded. */
+void details_add_requests(struct Details* details, PyObject* requests);
+void details_add_attribute(struct Details* details, const char* key, PyObject* value);
+
 /* UTF-8 that lasts as long as `text` and `details` do. Surrogates are escaped. */
 const char* details_text(struct Details* details, PyObject* text);
 

@@ -175,7 +175,7 @@ static PyMethodDef methods[] = {
     {NULL, NULL, 0, NULL},
 };
 
-static PyModuleDef_Slot slots[] = {{Py_mod_exec, add_points}, {0, NULL}};
+static PyModuleDef_Slot slots[] = {{Py_mod_exec, add_points}, {Py_mod_exec, add_span}, {0, NULL}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "accelscope._native",
                                  .m_methods = methods, .m_slots = slots};

@@ -5,7 +5,10 @@
 #define Py_LIMITED_API 0x030A0000
 #include <Python.h>
 
-/* Adds the functions and the type `Span`. -1 with an exception set. */
+#define METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+/* Each adds its names to the module, or gives -1 with an exception set. */
 int add_points(PyObject* module);
+int add_span(PyObject* module);
 
 #endif

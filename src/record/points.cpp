@@ -1,6 +1,7 @@
 #include "record/points.h"
 
 #include <bit>
+#include <cstring>
 #include <span>
 
 #include "record/annotations.h"
@@ -17,8 +18,49 @@ std::uint64_t string_of(const char* text) {
   return text == nullptr || *text == 0 ? 0 : row(Recording::definitions().string(text));
 }
 
-std::uint64_t title_of(const char* domain, const char* name) {
-  return string_of(domain) << 32U | string_of(name);
+/// Names and keys are nearly always constants, so where one lies is a good guess at which it is,
+/// and comparing costs a third of hashing. A slot is written once, and a fork wipes them all.
+struct alignas(64) KnownName {
+  std::atomic<std::uint32_t> string;
+  std::atomic<bool> taken;
+  std::array<char, 59> text;
+};
+
+constexpr unsigned known_name_bits = 11;
+using KnownNames = std::array<KnownName, std::size_t{1} << known_name_bits>;
+constinit std::atomic<KnownNames*> known_names{nullptr};
+
+std::size_t slot_of(const char* name) {
+  return (address_of(name) * 0x9e37'79b9'7f4a'7c15U) >> (64 - known_name_bits);
+}
+
+[[gnu::noinline]] std::uint64_t learn_name(const char* name) {
+  const std::string_view text(name);
+  const std::uint32_t string = row(Recording::definitions().string(text));
+  KnownNames* names = map_once(known_names, map_process_pages);
+  if (names == nullptr) return string;
+  KnownName& slot = (*names)[slot_of(name)];
+  if (text.size() < slot.text.size() && !slot.taken.load(std::memory_order_relaxed) &&
+      !slot.taken.exchange(true)) {
+    std::ranges::copy(text, slot.text.begin());
+    slot.string.store(string, std::memory_order_release);
+  }
+  return string;
+}
+
+[[gnu::always_inline]] inline std::uint64_t name_of(const char* name) {
+  if (name == nullptr || *name == 0) return 0;
+  if (const KnownNames* names = known_names.load(std::memory_order_acquire)) [[likely]] {
+    const KnownName& slot = (*names)[slot_of(name)];
+    const std::uint32_t string = slot.string.load(std::memory_order_acquire);
+    if (string != 0 && std::strcmp(name, slot.text.data()) == 0) [[likely]]
+      return string;
+  }
+  return learn_name(name);
+}
+
+[[gnu::always_inline]] inline std::uint64_t title_of(const char* domain, const char* name) {
+  return name_of(domain) << 32U | name_of(name);
 }
 
 /// Threads take numbers a thousand at a time, so that they seldom share a cache line.
@@ -52,7 +94,7 @@ void write_details(Recording& recording, Details details) {
   const char* last_key = nullptr;
   std::uint64_t key = 0;
   for (const accelscope_detail& detail : details) {
-    if (detail.key != last_key) key = string_of(last_key = detail.key);
+    if (detail.key != last_key) key = name_of(last_key = detail.key);
     const Event event = event_of(detail, key);
     &detail == details.data() ? recording.write(event) : recording.append(event);
   }

@@ -18,6 +18,7 @@
 #include "report/text_job.h"
 #include "report/text_sections.h"
 #include "report/text_serving.h"
+#include "serving/summary.h"
 
 namespace accelscope::report {
 namespace {
@@ -169,7 +170,7 @@ class Writer {
     write_findings(page, detail);
     write_serving(page, report_, detail.rows);
     if (report_.job) write_job(page, places_, *report_.job, std::max<std::size_t>(detail.rows, 2));
-    const auto detailed = first(processes_, options_.everything ? all : 1);
+    const auto detailed = first(processes_, options_.everything ? all : detailed_processes());
     for (const ProcessSummary* process : detailed) write_process(page, *process, detail);
     page.gap();
     write_other_processes(page, std::span(processes_).subspan(detailed.size()), detail);
@@ -197,6 +198,14 @@ class Writer {
       left -= 1 + finding.others;
     }
     if (left != 0) page.clipped({{"and " + count_of(left, "more finding"), Style::strong}});
+  }
+
+  /// A server's requests take the room of its lines of memory.
+  [[nodiscard]] std::size_t detailed_processes() const {
+    const bool serves = std::ranges::any_of(report_.traces, [](const TraceSummary& trace) {
+      return trace.serving && !trace.serving->schedulers.empty();
+    });
+    return serves ? 0 : 1;
   }
 
   [[nodiscard]] bool has_hosts() const { return report_.job && report_.job->hosts.size() > 1; }

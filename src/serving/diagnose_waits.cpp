@@ -114,8 +114,8 @@ void explain_shortage(const Summary& summary, const Observations& seen, const Sc
   finding.message =
       fmt::format("the KV cache ran out, and {} waited up to {} for it",
                   count_of(scene.requests, "request"), format_duration(scene.wait.max));
-  std::string detail = fmt::format("{} put running requests back in the queue",
-                                   count_of(scene.retractions, "retraction"));
+  std::string detail = "running requests were sent back to the queue " +
+                       (scene.retractions == 1 ? "once" : count_of(scene.retractions, "time"));
   if (scene.retractions == 0) detail = "no running request was retracted";
   if (scene.fullest && seen.kv_total) {
     detail += fmt::format("; at its fullest, {:.0f}% of {} were in use", *scene.fullest * 100,

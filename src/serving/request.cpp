@@ -208,7 +208,7 @@ void time_tokens(Request& request, const Parts& parts) {
     request.max_itl = exchange->longest_gap;
   }
   if (!request.arrival || first > request.time.end || witness == nullptr ||
-      witness->unrecorded({*request.arrival, first}) != 0) {
+      request.tokens.output == 0U || witness->unrecorded({*request.arrival, first}) != 0) {
     return;
   }
   request.ttft = Interval{*request.arrival, first}.length();

@@ -61,7 +61,8 @@ bool is_mstx_header(std::string_view file) {
 bool is_api_source(std::string_view file) {
   return file.ends_with("/accelscope/accelscope.h") ||
          file.ends_with("/accelscope/accelscope.hpp") ||
-         file.ends_with("/accelscope/__init__.py") || contains(file, "/python/_accelscope/");
+         file.ends_with("/accelscope/__init__.py") || contains(file, "/python/_accelscope/") ||
+         file.ends_with("/accelscope/python/sitecustomize.py");
 }
 
 bool is_library_source(std::string_view file) {

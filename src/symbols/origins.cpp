@@ -69,10 +69,12 @@ Origins::Origins(const trace::Catalog& catalog, const std::vector<std::string>& 
 
   std::vector<bool> imports(catalog.frames.size());
   std::vector<bool> is_api(catalog.frames.size());
+  std::vector<bool> spawns(catalog.frames.size());
   for (std::size_t index = 0; index < imports.size(); ++index) {
     const std::string& file = catalog.text(catalog.frames[index].file);
     imports[index] = file.starts_with("<frozen importlib");
     is_api[index] = is_api_source(file);
+    spawns[index] = file.ends_with("/multiprocessing/spawn.py");
   }
 
   std::vector<Claim> claims(outlines_.size());
@@ -86,6 +88,8 @@ Origins::Origins(const trace::Catalog& catalog, const std::vector<std::string>& 
       continue;
     }
     const FrameId before = std::exchange(outline.innermost, id);
+    // The `python -c` that starts a spawned process is multiprocessing's own.
+    if (spawns[row(id)] && standing == Claim::no_file) outline.own = FrameId::none;
     const auto [own, claim] = best[row(id)];
     // Code without a file is the user's only until a library has been entered.
     const bool generated = claim == Claim::no_file && standing == claim && before != outline.own;

@@ -1,6 +1,7 @@
 """Spans, instants, counters and links, through the API in C, C++ and Python."""
 
 import json
+import os
 import sys
 
 import pytest
@@ -119,7 +120,9 @@ def test_spans_of_tasks_and_threads_keep_their_own_times(lab):
     times = json.loads(report.result.stdout)
     ours = {each["id"]: each["spans_ms"]["wait"] for each in report["serving"]["requests"]}
     assert sorted(ours) == sorted(times)
-    assert [id for id, (low, high) in times.items() if not low * 0.99 <= ours[id] <= high * 1.01] == []
+    assert [
+        id for id, (low, high) in times.items() if not low * 0.99 <= ours[id] <= high * 1.01
+    ] == []
 
 
 def test_no_value_is_refused_and_every_id_stays_text(lab):
@@ -151,7 +154,7 @@ def test_misuse_fails_the_same_with_and_without_the_recorder(lab):
         import accelscope
         def twice():
             with accelscope.span("a") as span, span: pass
-        for call in [lambda: accelscope.span(print), lambda: accelscope.span("a", domain=1), twice,
+        for call in [lambda: accelscope.span(print), lambda: accelscope.span("a", "b"), twice,
                      lambda: accelscope.instant(3), lambda: accelscope.counter("a", "b")]:
             try:
                 call()
@@ -184,7 +187,12 @@ def test_required_points_and_unknown_requests(lab):
     assert accelscope("report", trace, "--require-points", "load,httpReq").returncode == 0
     result = accelscope("report", trace, "--require-points", "sglang,load,absent")
     missing = [line.split()[-1] for line in result.stderr.splitlines()]
-    assert (result.returncode, len(missing), missing[0], missing[-1]) == (1, 19, "tokenize", "absent")
+    assert (result.returncode, len(missing), missing[0], missing[-1]) == (
+        1,
+        19,
+        "tokenize",
+        "absent",
+    )
     assert "PrefillEnd" not in missing
 
     assert Report.of(trace, "--request", "a")["serving"]["requests"][0]["id"] == "b"
@@ -219,5 +227,5 @@ def test_the_start_up_hook_leaves_the_interpreter_as_it_was(lab, python):
     theirs = lab.write("theirs/sitecustomize.py", "print('theirs ran')").path.parent
     probe = "import sys; print(sys.path, sorted(sys.modules), sys.modules.get('sitecustomize'))"
     for path in (str(theirs), ""):
-        bare = check(python, "-c", probe, env={"PYTHONPATH": path})
+        bare = check(python, "-c", probe, env={**os.environ, "PYTHONPATH": path})
         assert lab.trace(python, "-c", probe, env={"PYTHONPATH": path}).result.stdout == bare.stdout

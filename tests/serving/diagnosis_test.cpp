@@ -235,7 +235,7 @@ TEST(Diagnosis, SlowTokenizer) {
 }
 
 TEST(Diagnosis, GcPause) {
-  const Finding finding = only({{.gc = 300}}, "gc-pause");
+  const Finding finding = only({{.interval = 80, .gc = 300}}, "gc-pause");
   EXPECT_THAT(finding.message, HasSubstr("stopped the scheduler for 300 ms"));
   EXPECT_EQ(finding.window.value_or(Window{}).end - finding.window.value_or(Window{}).begin,
             300 * millisecond);

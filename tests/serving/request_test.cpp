@@ -234,7 +234,7 @@ TEST_F(Requests, TheKvCacheIsAPoolThatRequestsAndPrefixesShare) {
   const auto by_owner = [&](const auto& portions) {
     std::map<std::string, std::uint64_t> tokens;
     for (const auto& portion : portions)
-      tokens[scheduler.catalog.text(portion.tag.owner)] += portion.usage.bytes / 8;
+      tokens[scheduler.catalog.text(portion.tag.owner)] += portion.bytes / 8;
     std::erase_if(tokens, [](const auto& entry) { return entry.second == 0; });
     return tokens;
   };

@@ -41,6 +41,9 @@ TEST(Origins, ALibraryCanBeNamedAsOwn) {
 TEST(Origins, GeneratedCodeIsOwnOnlyWhenTyped) {
   EXPECT_EQ(origin_of({"/p/train.py", "<string>"}).where->line, 1U);
   EXPECT_EQ(origin_of({"<string>", "<string>", linear, "<string>"}).where->line, 2U);
+  EXPECT_FALSE(
+      origin_of({"<string>", "/usr/lib/python3.11/multiprocessing/spawn.py", linear, "<string>"})
+          .where);
 }
 
 TEST(Libraries, AreToldFromTheUsersCode) {
