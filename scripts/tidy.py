@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path.cwd()
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"
 
 
 def flags_by_file(build: Path) -> dict[Path, list[str]]:
