@@ -130,7 +130,7 @@ def connect(address: str) -> Any:
         if host and port.isdigit():
             socket.create_connection((host.strip("[]"), int(port)), timeout=20).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, OverflowError, RuntimeError, ValueError) as error:
+    except Exception as error:  # Ray raises many kinds here, plain Exception among them.
         reason = " ".join(str(error).split())
         raise RefusalError(f"cannot reach the Ray cluster at {address}: {reason}") from None
     return ray
