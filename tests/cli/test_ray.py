@@ -124,6 +124,30 @@ def test_the_ray_report_equals_the_local_one(cluster, job):
     assert remote.result.stdout == Report.of(cluster.local / "job", *options).result.stdout
 
 
+def test_requests_checks_and_the_page_come_through_ray_whole(cluster):
+    script = Lab(cluster.directory).script(
+        """
+        from accelscope import _native
+        for request in ("a", "b<'>"):
+            _native.instant("Request", "httpReq", request, None)
+            details = {"batch_type": "prefill", "tokens": [5]}
+            step = _native.span_begin("ModelExecute", "modelExec", [request], details)
+            block = bytearray(1 << 20)
+            _native.span_end(step, None, None)
+            _native.instant("Request", "httpRes", request, {"finishReason": "stop"})
+        """,
+        "server.py",
+    )
+    trace = cluster.directory / "checked"
+    cluster.hosts[1].run(COMMAND, "check", "-o", trace, "--", "python", script)
+    pages = [cluster.directory / name for name in ("remote.html", "local.html")]
+    remote = ray_report(cluster, trace, "--html", pages[0])
+    assert sorted(request["id"] for request in remote["serving"]["requests"]) == ["a", "b<'>"]
+    assert "memcheck" in remote["checks"]["tools"]
+    assert remote.result.stdout == Report.of(trace, "--html", pages[1]).result.stdout
+    assert pages[0].read_bytes() == pages[1].read_bytes()
+
+
 def test_a_shared_trace_is_read_once_and_an_absent_input_is_named(cluster, shared):
     remote = ray_report(cluster, shared, shared, "nowhere", status=2)
     assert "no Ray node that was searched has" in remote.result.stderr
