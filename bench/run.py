@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 import devices
+import guards
 import importing
 import ranks
 import spans
@@ -137,6 +138,9 @@ class Suite:
     def device(self) -> None:
         devices.devices(self.bench, self.rounds, self.show)
 
+    def guards(self) -> None:
+        guards.guards(self.bench, self.rounds, self.show)
+
     def triton(self) -> None:
         triton_checks.triton_checks(self.bench, self.rounds, self.show)
 
@@ -180,7 +184,7 @@ def quotient(samples: Rounds, name: str, measure: Measure) -> float:
 def main() -> int:
     parts = ["malloc", "pytorch", "minute", "report", "api", "device", "dumps", "ranks"]
     parts += ["spans", "requests"]
-    parts += ["triton"]
+    parts += ["triton", "guards"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="the accelscope executable")
     parser.add_argument("--only", choices=parts, action="append")

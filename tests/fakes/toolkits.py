@@ -76,7 +76,7 @@ def link(library, *inputs, hidden=(), version=""):
 def build_ascend(directory):
     """Three releases. In `symbolic` no call within a library can be intercepted; `old` has no
     `Impl` layer and lacks some functions."""
-    names = ["torch_npu", "acl_impl", "runtime", "hal", "acl"]
+    names = ["torch_npu", "acl_impl", "runtime", "launch_support", "hal", "acl"]
     parts = compile_objects(directory, ["device_memory.cpp", *(f"ascend/{n}.cpp" for n in names)])
     toolkits = {}
     for release in ("open", "symbolic", "old"):
@@ -90,7 +90,8 @@ def build_ascend(directory):
         )
         bodies = [parts["acl_impl"]]
         runtime = link(
-            folder / "libruntime.so", parts["runtime"], *bodies * (not old), hal, *binding
+            folder / "libruntime.so",
+            *(parts["runtime"], parts["launch_support"], *bodies * (not old), hal, *binding),
         )
         link(
             folder / "libascendcl.so",
@@ -117,7 +118,8 @@ def functions_of(*files, options=()):
 def build_cuda(directory):
     """The driver, and the runtime as a shared and as a static library."""
     headers = ["-isystem", NVIDIA / "include"]
-    names = ["driver_lookup", "driver_contexts", "driver_memory", "runtime", "runtime_memory"]
+    names = ["driver_lookup", "driver_contexts", "driver_memory", "driver_queries"]
+    names += ["runtime", "runtime_memory"]
     twice = ["cuda/driver_work.cpp", "cuda/runtime_work.cpp"]
     sources = ["device_memory.cpp", *(f"cuda/{name}.cpp" for name in names), *twice]
     parts = compile_objects(directory, sources, *headers)

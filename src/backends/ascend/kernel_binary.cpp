@@ -1,11 +1,9 @@
 #include "backends/ascend/kernel_binary.h"
 
-#include <elf.h>
-
 #include <charconv>
-#include <cstring>
 #include <optional>
 
+#include "backends/ascend/elf_view.h"
 #include "backends/device/name_table.h"
 
 namespace accelscope::ascend {
@@ -19,25 +17,9 @@ device::NameTable::Key key_of(std::uint64_t handle, std::uint64_t tiling_key) {
 /// The key under which a binary's only kernel is kept, whatever its name ends in.
 constexpr std::uint64_t any_key = UINT64_MAX;
 
-std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
-  if (offset > bytes.size() || size > bytes.size() - offset) return {};
-  return {bytes.data() + offset, size};
-}
-
-template <class Record>
-std::optional<Record> record_at(std::string_view bytes, std::uint64_t index) {
-  if (index >= bytes.size() / sizeof(Record)) return std::nullopt;
-  Record record;
-  std::memcpy(&record, bytes.data() + index * sizeof record, sizeof record);
-  return record;
-}
-
 template <class Visit>
 void for_each_kernel(std::string_view image, Visit visit) {
-  const auto header = record_at<Elf64_Ehdr>(image, 0);
-  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return;
-  const std::string_view sections =
-      slice(image, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
+  const std::string_view sections = section_headers(image);
   for (std::uint64_t index = 0; const auto section = record_at<Elf64_Shdr>(sections, index);
        ++index) {
     const auto linked = record_at<Elf64_Shdr>(sections, section->sh_link);
@@ -47,17 +29,9 @@ void for_each_kernel(std::string_view image, Visit visit) {
     for (std::uint64_t row = 0; const auto symbol = record_at<Elf64_Sym>(symbols, row); ++row) {
       if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || ELF64_ST_BIND(symbol->st_info) == STB_LOCAL)
         continue;
-      const std::string_view name = slice(texts, symbol->st_name, texts.size() - symbol->st_name);
-      visit(slice(name, 0, name.find('\0')));
+      visit(text_at(texts, symbol->st_name));
     }
   }
-}
-
-/// A mixed kernel has one symbol for each kind of core.
-std::string_view without_core(std::string_view name) {
-  constexpr std::size_t suffix_bytes = sizeof "_mix_aic" - 1;
-  if (name.ends_with("_mix_aic") || name.ends_with("_mix_aiv")) name.remove_suffix(suffix_bytes);
-  return name;
 }
 
 /// A kernel is called NAME_KEY.

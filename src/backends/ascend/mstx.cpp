@@ -85,7 +85,8 @@ Place place_of(const Reference& reference) {
 Word register_heap(Domain domain, const Heap* heap) {
   if (heap == nullptr || heap->range == nullptr) return 0;
   const Place place = place_of(*heap->range);
-  ReportedPool::of(domain).add_heap(place.device, place.address, heap->range->bytes);
+  ReportedPool::of(domain).add_heap(place.device, place.address, heap->range->bytes,
+                                    record::caller());
   return place.handle();
 }
 

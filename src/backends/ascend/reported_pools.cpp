@@ -34,60 +34,65 @@ PoolId ReportedPool::on(std::int32_t device) const {
              : PoolId::none;
 }
 
-void ReportedPool::add_heap(std::int32_t device, Address address, std::uint64_t bytes) const {
-  const PoolId pool = on(device);
-  if (Recording recording; recording && pool != PoolId::none) {
-    recording.write({.address = is_gauge() ? 0 : address,
+void ReportedPool::add_heap(std::int32_t device, Address address, std::uint64_t bytes,
+                            const record::CallSite& site) const {
+  trace::Event event{.address = is_gauge() ? 0 : address,
                      .value = bytes,
-                     .pool = pool,
-                     .kind = is_gauge() ? EventKind::reserved : EventKind::heap_begin});
+                     .pool = on(device),
+                     .kind = is_gauge() ? EventKind::reserved : EventKind::heap_begin};
+  if (Recording recording; recording && event.pool != PoolId::none) {
+    recording.write(event);
+    if (!is_gauge() && device::checker() != nullptr) event.stack = recording.stack({.site = site});
   }
+  if (!is_gauge()) tell_checker(event);
 }
 
 void ReportedPool::remove_heap(std::int32_t device, Address address,
                                const record::CallSite& site) const {
   if (is_gauge()) return;
-  const PoolId pool = on(device);
-  if (Recording recording; recording && pool != PoolId::none) {
-    recording.write({.address = address,
-                     .stack = recording.stack({.site = site, .freeing = true}),
-                     .pool = pool,
-                     .kind = EventKind::heap_end});
+  trace::Event event{.address = address, .pool = on(device), .kind = EventKind::heap_end};
+  if (Recording recording; recording && event.pool != PoolId::none) {
+    event.stack = recording.stack({.site = site, .freeing = true});
+    recording.write(event);
   }
+  tell_checker(event);
 }
 
 void ReportedPool::allocate(std::int32_t device, Address address, std::uint64_t bytes,
                             const record::CallSite& site) const {
-  const PoolId pool = on(device);
-  Recording recording;
-  if (!recording || pool == PoolId::none) return;
-  if (style_.loose) recording.write({.pool = pool, .kind = EventKind::reset});
-  recording.write({.address = address,
-                   .value = bytes,
-                   .stack = pytorch::tensor_stack(recording, site),
-                   .pool = pool,
-                   .kind = EventKind::allocate});
+  trace::Event event{
+      .address = address, .value = bytes, .pool = on(device), .kind = EventKind::allocate};
+  if (Recording recording; recording && event.pool != PoolId::none) {
+    if (style_.loose) recording.write({.pool = event.pool, .kind = EventKind::reset});
+    event.stack = pytorch::tensor_stack(recording, site);
+    recording.write(event);
+  }
+  tell_checker(event);
 }
 
 void ReportedPool::free(std::int32_t device, Address address, const record::CallSite& site) const {
-  const PoolId pool = on(device);
-  Recording recording;
-  if (!recording || pool == PoolId::none) return;
-  const auto outcome = style_.loose ? trace::Outcome::trusted : trace::Outcome::done;
-  recording.write({.address = address,
-                   .value = device::word(pytorch::current_phase()),
-                   .stack = recording.stack({.site = site, .freeing = true}),
-                   .pool = pool,
-                   .kind = EventKind::release});
-  recording.append(
-      {.address = address, .value = device::word(outcome), .kind = EventKind::outcome});
+  trace::Event event{.address = address, .pool = on(device), .kind = EventKind::release};
+  if (Recording recording; recording && event.pool != PoolId::none) {
+    const auto outcome = style_.loose ? trace::Outcome::trusted : trace::Outcome::done;
+    event.value = device::word(pytorch::current_phase());
+    event.stack = recording.stack({.site = site, .freeing = true});
+    recording.write(event);
+    recording.append(
+        {.address = address, .value = device::word(outcome), .kind = EventKind::outcome});
+  }
+  tell_checker(event);
 }
 
 void ReportedPool::permit(std::int32_t device, Address address, std::uint32_t flags) const {
-  const PoolId pool = on(device);
-  if (Recording recording; recording && pool != PoolId::none) {
-    recording.write({.address = address, .value = flags, .pool = pool, .kind = EventKind::permit});
-  }
+  const trace::Event event{
+      .address = address, .value = flags, .pool = on(device), .kind = EventKind::permit};
+  if (Recording recording; recording && event.pool != PoolId::none) recording.write(event);
+  tell_checker(event);
+}
+
+/// What a loose pool says of its blocks cannot be held against anyone, so its heaps stay whole.
+void ReportedPool::tell_checker(const trace::Event& event) const {
+  if (!style_.loose) device::tell_checker(event, "region");
 }
 
 }  // namespace accelscope::ascend

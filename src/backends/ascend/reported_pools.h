@@ -17,7 +17,8 @@ class ReportedPool {
   /// pointer for region handles unset.
   [[nodiscard]] bool is_gauge() const { return style_.gauge; }
 
-  void add_heap(std::int32_t device, Address address, std::uint64_t bytes) const;
+  void add_heap(std::int32_t device, Address address, std::uint64_t bytes,
+                const record::CallSite& site) const;
   void remove_heap(std::int32_t device, Address address, const record::CallSite& site) const;
   void allocate(std::int32_t device, Address address, std::uint64_t bytes,
                 const record::CallSite& site) const;
@@ -34,6 +35,7 @@ class ReportedPool {
   ReportedPool(std::string_view name, Style style) : name_(name), style_(style) {}
 
   [[nodiscard]] PoolId on(std::int32_t device) const;
+  void tell_checker(const trace::Event& event) const;
 
   std::string_view name_;
   Style style_;

@@ -1,6 +1,7 @@
 // The driver's copies and fills.
 
 #include "backends/cuda/cuda.h"
+#include "backends/cuda/driver_types.h"
 #include "backends/cuda/reader.h"
 
 namespace accelscope::cuda {
@@ -10,49 +11,6 @@ using device::copy;
 using device::fill;
 using device::in_rows;
 using trace::EventKind;
-
-/// One end of a copy in rows.
-struct Memory {
-  int type;
-  Word host;
-  Word device;
-  Word array;
-
-  [[nodiscard]] bool is_host() const { return type == 1; }
-
-  [[nodiscard]] Address at(Word offset) const {
-    constexpr int in_array = 3;
-    return type == in_array ? 0 : (is_host() ? host : device) + offset;
-  }
-};
-
-/// `CUDA_MEMCPY2D`.
-struct FlatCopy {
-  struct Side {
-    Word x, y;
-    Memory memory;
-    Word pitch;
-
-    [[nodiscard]] Address start() const { return memory.at(y * pitch + x); }
-  };
-
-  Side from, to;
-  Word width, height;
-};
-
-/// `CUDA_MEMCPY3D`.
-struct DeepCopy {
-  struct Side {
-    Word x, y, z, level;
-    Memory memory;
-    Word context, pitch, rows;
-
-    [[nodiscard]] Address start() const { return memory.at((z * rows + y) * pitch + x); }
-  };
-
-  Side from, to;
-  Word width, height, depth;
-};
 
 template <class Copy>
 device::Transfer one_slice(const Copy& how) {

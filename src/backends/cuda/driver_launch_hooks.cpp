@@ -1,6 +1,7 @@
 // The driver's streams and kernels.
 
 #include "backends/cuda/cuda.h"
+#include "backends/cuda/driver_types.h"
 #include "backends/cuda/reader.h"
 #include "backends/device/name_table.h"
 #include "record/annotations.h"
@@ -10,12 +11,6 @@ namespace {
 
 using device::output;
 using trace::EventKind;
-
-/// `CUlaunchConfig`.
-struct LaunchConfig {
-  std::array<unsigned, 7> sizes;
-  Word stream;
-};
 
 void name_kernel(Call& call, const Word* out, const char* name) {
   if (call.succeeds()) device::names.copy({output(call, out)}, record::text_or_empty(name));
@@ -69,7 +64,7 @@ ACCELSCOPE_TWIN_HOOK(driver, Status, cuLaunchCooperativeKernel, _ptsz,
                      (kernel, gx, gy, gz, bx, by, bz, shared, stream, values),
                      launch_kernel(call, stream, kernel))
 ACCELSCOPE_TWIN_HOOK(driver, Status, cuLaunchKernelEx, _ptsz,
-                     (const LaunchConfig* config, Word kernel, Word values, Word extra),
+                     (const DriverLaunch* config, Word kernel, Word values, Word extra),
                      (config, kernel, values, extra),
                      if (config != nullptr) launch_kernel(call, config->stream, kernel))
 ACCELSCOPE_TWIN_HOOK(driver, Status, cuGraphLaunch, _ptsz, (Word graph, Word stream),

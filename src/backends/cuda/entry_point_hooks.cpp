@@ -32,6 +32,7 @@ void wrap_entry_point(Call& call, const char* name, void** out, int version, Wor
   if (!call.succeeds() || name == nullptr || out == nullptr || *out == nullptr) return;
   const Hook* hook = hook_for(name, version);
   if (hook == nullptr || hook->library != &driver) return;
+  if (hook->only_checks && device::checker() == nullptr) return;
   if (version > newest_known) {
     void* known = nullptr;
     if (call.real<GetAddress>()(name, &known, newest_known, flags, 0) != 0 || known != *out) {

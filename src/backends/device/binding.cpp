@@ -1,5 +1,6 @@
 #include "backends/device/binding.h"
 
+#include "backends/device/checker.h"
 #include "backends/device/pools.h"
 #include "backends/device/process_cache.h"
 #include "record/recorder.h"
@@ -87,7 +88,9 @@ Target look_up(const Hook& hook, const std::optional<LoadedObject>& user, const 
 void describe_as(const Library& library, const LoadedObject& object) {
   record::FixedText<trace::max_text_bytes> lacks;
   for (const Hook* hook : hooks()) {
-    if (hook->library != &library || hook->is_twin || has(object, library, hook->name)) continue;
+    if (hook->library != &library || hook->is_twin || hook->only_checks ||
+        has(object, library, hook->name))
+      continue;
     lacks << (lacks.view().empty() ? "" : " ") << hook->name;
   }
   record::note_component(library.name, "", object.path().view(), lacks.view());
@@ -123,6 +126,7 @@ Target target_of(const Hook& hook, std::uintptr_t return_address, const char* ve
 bool is_defined(const Hook& hook) { return find_definer(hook.name, std::nullopt).has_value(); }
 
 void* wrap(const Hook& hook, void* real) {
+  if (hook.only_checks && checker() == nullptr) return real;
   const auto object = LoadedObject::containing(address_of(real));
   if (!object || object->is_recorder() || !is_genuine(*hook.library, *object)) return real;
   describe(*object);

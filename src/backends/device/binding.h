@@ -38,7 +38,8 @@ struct Hook {
   const char* name;
   const Library* library;
   Wrappers* wrappers;
-  bool is_twin;  ///< It is a second name of another hook's function.
+  bool is_twin;      ///< It is a second name of another hook's function.
+  bool only_checks;  ///< It records nothing, and has no use without the checkers.
 };
 
 struct Target {

@@ -1,5 +1,6 @@
 #include "backends/device/blocks.h"
 
+#include "backends/device/checker.h"
 #include "record/recording.h"
 #include "record/watch.h"
 
@@ -31,17 +32,19 @@ StackId asking_stack(Recording& recording, Asker asker) {
 }
 
 void write_block(EventKind kind, const Block& block, Asker asker) {
-  Recording recording;
-  if (!recording || block.pool == PoolId::none) return;
-  record::Definitions& definitions = Recording::definitions();
+  if (block.pool == PoolId::none) return;
   const auto& [owner, space, pages] = block.label;
-  const StackId stack = definitions.on_top_of(asking_stack(recording, asker),
-                                              definitions.label_frame(owner, space, pages));
-  recording.write({.address = block.address,
-                   .value = block.bytes,
-                   .stack = stack,
-                   .pool = block.pool,
-                   .kind = kind});
+  trace::Event event{
+      .address = block.address, .value = block.bytes, .pool = block.pool, .kind = kind};
+  if (Recording recording; recording) {
+    record::Definitions& definitions = Recording::definitions();
+    event.stack = definitions.on_top_of(asking_stack(recording, asker),
+                                        definitions.label_frame(owner, space, pages));
+    recording.write(event);
+  }
+  if (checker() != nullptr && kind != EventKind::out_of_memory) [[unlikely]] {
+    tell_checker(event, asker == Asker::program ? space : "");
+  }
 }
 
 void write_block(const Block& block, Asker asker) {
@@ -110,12 +113,13 @@ void add_block(Call& call, Block&& block) {
 
 void begin_free(PoolId guess, Address address) {
   if (record::is_watching()) record::end_watches_in(address, 1, descent.site);
-  Recording recording;
-  if (!recording || guess == PoolId::none) return;
-  recording.write({.address = address,
-                   .stack = recording.stack({.site = descent.site, .freeing = true}),
-                   .pool = guess,
-                   .kind = EventKind::release});
+  if (guess == PoolId::none) return;
+  trace::Event event{.address = address, .pool = guess, .kind = EventKind::release};
+  if (Recording recording; recording) {
+    event.stack = recording.stack({.site = descent.site, .freeing = true});
+    recording.write(event);
+  }
+  tell_checker(event);
 }
 
 void end_free(Address address, Outcome outcome) {

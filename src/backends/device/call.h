@@ -42,6 +42,7 @@ struct Purpose {
 /// One thread's way down through a vendor's layers.
 struct Descent {
   unsigned depth = 0;
+  bool hidden = false;  ///< The checkers are making calls of their own.
   Purpose purpose;
   record::CallSite site;             ///< Of the outermost call.
   std::uintptr_t entry = 0;          ///< The real function of the outermost call.

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "backends/device/call.h"
+#include "backends/device/checker.h"
 #include "record/recorder.h"
 
 namespace accelscope::device {
@@ -25,13 +26,28 @@ inline void ask_for_status(Call& call, StatusOut& out) {
 
 inline void ask_for_status(Call& /*call*/, const auto& /*other*/) {}
 
-/// `Row` has the `Function` type, the `vendor` library, and `mean(call, arguments...)`.
+/// `Row` has the `Function` type, its `title`, the `vendor` library, `only_checks`, and
+/// `mean(call, arguments...)`.
 template <class Row, class Function = typename Row::Function>
 struct Entrances;
 
 template <class Row, class Result, class... Parameters>
 struct Entrances<Row, Result(Parameters...)> {
   using Function = Result(Parameters...);
+
+  /// The real function, through the checkers if they have something to do about it.
+  [[gnu::noinline, gnu::cold]] static Result intercept(Function* real, Parameters... arguments) {
+    static constinit std::atomic<void*> interceptor{nullptr};
+    static constinit std::atomic<bool> asked{false};
+    if (!asked) {
+      interceptor = checker()->interceptor(Row::title, check_services);
+      asked = true;
+    }
+    auto* checked =
+        reinterpret_cast<Result (*)(const Interception&, Parameters...)>(interceptor.load());
+    if (checked == nullptr) return real(arguments...);
+    return checked({reinterpret_cast<void*>(real), Call::is_outermost()}, arguments...);
+  }
 
   [[gnu::noinline]] static Result pass(Target target, bool is_twin, const record::CallSite& site,
                                        Parameters... arguments) {
@@ -40,13 +56,14 @@ struct Entrances<Row, Result(Parameters...)> {
       return (Result)(std::is_pointer_v<Result> ? 0 : Word(Row::vendor.unsupported));
     // A function that calls its own twin has said all there is to say.
     const bool is_echo = is_twin && descent.purpose.row == &wrappers;
-    if (is_echo || !target.genuine || !record::start()) return real(arguments...);
+    const bool is_idle = checker() != nullptr ? descent.hidden : Row::only_checks;
+    if (is_echo || is_idle || !target.genuine || !record::start()) return real(arguments...);
     auto invoke = [&]() -> Word {
       if constexpr (std::is_void_v<Result>) {
-        real(arguments...);
+        checker() != nullptr ? intercept(real, arguments...) : real(arguments...);
         return 0;
       } else {
-        return word(real(arguments...));
+        return word(checker() != nullptr ? intercept(real, arguments...) : real(arguments...));
       }
     };
     Call call(Row::vendor, target.function, site, invoke);
@@ -96,28 +113,38 @@ struct Entrances<Row, Result(Parameters...)> {
 /// Exports `name` for the row of `row_name`.
 #define ACCELSCOPE_ENTRY(Result, row_name, name, parameters, arguments)                     \
   namespace {                                                                               \
-  constexpr device::Hook hook_##name{#name, &Row_##row_name::vendor,                        \
-                                     &device::Entrances<Row_##row_name>::wrappers,          \
-                                     sizeof #name != sizeof #row_name};                     \
+  constexpr device::Hook hook_##name{                                                       \
+      #name, &Row_##row_name::vendor, &device::Entrances<Row_##row_name>::wrappers,         \
+      sizeof #name != sizeof #row_name, Row_##row_name::only_checks};                       \
   [[gnu::section("accelscope_hooks"), gnu::used]] const device::Hook* const listed_##name = \
       &hook_##name;                                                                         \
   }                                                                                         \
   ACCELSCOPE_DOORS(Result, row_name, name, parameters, arguments)
 
-/// The meaning is a statement that sees `call` and the parameters.
-#define ACCELSCOPE_HOOK(library, Result, name, parameters, arguments, ...)             \
-  namespace {                                                                          \
-  struct Row_##name {                                                                  \
-    using Function = Result parameters;                                                \
-    static constexpr const device::Library& vendor = library;                          \
-    static void mean(device::Call& call ACCELSCOPE_SPREAD parameters) { __VA_ARGS__; } \
-  };                                                                                   \
-  }                                                                                    \
+#define ACCELSCOPE_ROW(is_for_checks, library, Result, name, parameters, arguments, ...) \
+  namespace {                                                                            \
+  struct Row_##name {                                                                    \
+    using Function = Result parameters;                                                  \
+    static constexpr const char* title = #name;                                          \
+    static constexpr bool only_checks = is_for_checks;                                   \
+    static constexpr const device::Library& vendor = library;                            \
+    static void mean(device::Call& call ACCELSCOPE_SPREAD parameters) { __VA_ARGS__; }   \
+  };                                                                                     \
+  }                                                                                      \
   ACCELSCOPE_ENTRY(Result, name, name, parameters, arguments)
+
+/// The meaning is a statement that sees `call` and the parameters.
+#define ACCELSCOPE_HOOK(...) ACCELSCOPE_ROW(false, __VA_ARGS__)
 
 /// For a function that also has a name with `suffix`: CUDA's for a default stream per thread, or
 /// that of the body behind one of Ascend's.
 #define ACCELSCOPE_TWIN_HOOK(library, Result, name, suffix, parameters, arguments, ...) \
   ACCELSCOPE_HOOK(library, Result, name, parameters, arguments, __VA_ARGS__)            \
+  ACCELSCOPE_ENTRY(Result, name, name##suffix, parameters, arguments)
+
+/// For a function that only the checkers have a use for: see checker.h.
+#define ACCELSCOPE_CHECK_HOOK(...) ACCELSCOPE_ROW(true, __VA_ARGS__, )
+#define ACCELSCOPE_CHECK_TWIN_HOOK(library, Result, name, suffix, parameters, arguments) \
+  ACCELSCOPE_CHECK_HOOK(library, Result, name, parameters, arguments)                    \
   ACCELSCOPE_ENTRY(Result, name, name##suffix, parameters, arguments)
 // NOLINTEND(bugprone-macro-parentheses)

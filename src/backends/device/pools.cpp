@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "backends/device/binding.h"
+#include "backends/device/checker.h"
 #include "backends/device/name_table.h"
 #include "backends/device/process_cache.h"
 #include "trace/raw_event.h"
@@ -51,6 +52,7 @@ PoolId pool(const record::PoolKind& kind, std::int32_t device) {
       is_drivers[row(opened)] = true;
       if (const char* reason = distrust) record::note_bypass(opened, reason);
     }
+    if (checker() != nullptr) checker()->name_pool(opened, kind.name, kind.parent, device);
     return opened;
   });
 }
