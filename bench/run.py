@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 import devices
+import exporting
 import guards
 import importing
 import ranks
@@ -161,6 +162,9 @@ class Suite:
     def requests(self) -> None:
         spans.requests(self.bench, self.show)
 
+    def exports(self) -> None:
+        exporting.exports(self.bench, self.show)
+
     def api(self) -> None:
         print("One API call without the recorder")
         program = self.bench.scratch / "idle_api"
@@ -184,7 +188,7 @@ def quotient(samples: Rounds, name: str, measure: Measure) -> float:
 def main() -> int:
     parts = ["malloc", "pytorch", "minute", "report", "api", "device", "dumps", "ranks"]
     parts += ["spans", "requests"]
-    parts += ["triton", "guards"]
+    parts += ["triton", "guards", "exports"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="the accelscope executable")
     parser.add_argument("--only", choices=parts, action="append")

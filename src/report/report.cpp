@@ -32,6 +32,7 @@ void add_notes_of_traces(const Report& report, std::vector<std::string>& all) {
 }  // namespace
 
 std::string label(const trace::ProcessInfo& process) {
+  if (process.pid == 0) return process.name;
   const std::string rank = process.rank ? fmt::format("rank {}, ", *process.rank) : "";
   return fmt::format("{} ({}pid {})", process.name, rank, process.pid);
 }

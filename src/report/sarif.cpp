@@ -80,7 +80,6 @@ class Locations {
 
   [[nodiscard]] const Json& bases() const { return bases_; }
 
- private:
   Json artifact(const std::string& file) {
     const std::string path = Path(file).lexically_normal().string();
     if (!path.starts_with('/')) return {{"uri", percent_encode(path)}};
@@ -94,6 +93,7 @@ class Locations {
     return {{"uri", "file://" + percent_encode(path)}};
   }
 
+ private:
   std::vector<std::string> roots_;
   Json bases_ = Json::object();
 };
@@ -138,13 +138,16 @@ class Results {
  public:
   explicit Results(const Report& report) : locations_(report) {}
 
-  void add(const Finding& finding) {
+  void add(const Finding& finding, const std::string& input) {
     Json result{{"ruleId", name_of(finding.kind)},
                 {"ruleIndex", rule_of(finding.kind)},
                 {"level", name_of(finding.severity)},
                 {"message", message(describe(finding))}};
     const auto& place = place_of(finding.origin);
-    if (place) result["locations"].push_back(locations_.of(*place));
+    Json& first = result["locations"][0] = locations_.of(place.value_or(Frame{}));
+    // Code scanning services refuse a result that is in no file.
+    if (!first.contains("physicalLocation"))
+      first["physicalLocation"]["artifactLocation"] = locations_.artifact(input);
     add_stack(result, finding.origin, "");
     for (const auto& [role, origin] : finding.related) {
       add_stack(result, origin, role);
@@ -205,7 +208,13 @@ class Results {
 
 std::string to_sarif(const Report& report) {
   Results results(report);
-  for (const Finding* finding : report.findings()) results.add(*finding);
+  std::map<const Finding*, std::string> inputs;
+  for (const TraceSummary& trace : report.traces) {
+    for (const memory::ProcessSummary& process : trace.processes) {
+      for (const Finding& finding : process.findings) inputs[&finding] = trace.path;
+    }
+  }
+  for (const Finding* finding : report.findings()) results.add(*finding, inputs[finding]);
   Json invocation{{"executionSuccessful", report.is_complete()}};
   for (const std::string& note : report.notes()) {
     invocation["toolExecutionNotifications"].push_back(

@@ -64,6 +64,7 @@ std::string heading(const ProcessSummary& process, bool with_host) {
                                  ? ""
                                  : fmt::format(", child of {}", process.info.parent_pid);
   const trace::ProcessInfo& info = process.info;
+  if (is_snapshot(info)) return info.name + " is a snapshot";
   return fmt::format("{} ({}pid {}{}{}) {}", info.name,
                      info.rank ? fmt::format("rank {}, ", *info.rank) : "", info.pid,
                      with_host ? " on " + info.host_name : "", parent, ending_words(process));
@@ -215,6 +216,7 @@ class Writer {
     if (report_.job && owner != owners_.end() && owner->second->rank)
       return rank_context(*report_.job, finding, owner->second->rank.value_or(0));
     if (processes_.size() == 1) return "";
+    if (owner != owners_.end() && is_snapshot(*owner->second)) return " of " + owner->second->name;
     return fmt::format(" of pid {}{}{}", finding.pid, has_hosts() ? " on " : "",
                        has_hosts() ? host_of(finding, owners_) : "");
   }

@@ -147,6 +147,7 @@ std::string signed_bytes(std::int64_t change) {
 std::string end_words(const memory::ProcessSummary& process) {
   if (process.ends_with_step) return fmt::format("live after step {}", *process.ends_with_step);
   if (process.paused) return "live when recording stopped";
+  if (is_snapshot(process.info)) return "live when it was taken";
   if (process.info.ending == trace::Ending::running) return "live now";
   return process.info.ending == trace::Ending::killed ? "live when killed" : "live at the end";
 }
@@ -167,6 +168,10 @@ std::string seconds(std::uint64_t nanoseconds) {
 
 std::string pool_label(std::string_view name, std::int32_t device) {
   return device == 0 ? std::string(name) : fmt::format("{}:{}", name, device);
+}
+
+bool is_snapshot(const trace::ProcessInfo& process) {
+  return process.imported && process.pid == 0 && process.ending == trace::Ending::running;
 }
 
 std::string ending_words(const memory::ProcessSummary& process) {

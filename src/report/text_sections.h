@@ -30,6 +30,9 @@ std::string seconds(std::uint64_t nanoseconds);
 /// "kv", or "kv:1" on another device than the first.
 std::string pool_label(std::string_view name, std::int32_t device);
 
+/// Another tool's picture of a process at one instant, with no pid.
+bool is_snapshot(const trace::ProcessInfo& process);
+
 /// "exited with status 3", "was killed by SIGKILL".
 std::string ending_words(const memory::ProcessSummary& process);
 

@@ -22,6 +22,10 @@ def table_names(database):
     return [name for (name,) in sql(database, "SELECT name FROM sqlite_master")]
 
 
+def documented_queries():
+    return re.findall(r"```sql\n(.*?)```", DOCUMENT, re.DOTALL)
+
+
 def test_blocks_add_up_to_the_report(served, database):
     keys = ("allocations", "frees", "peak_bytes", "peak_blocks", "live_bytes", "live_blocks")
     expected = pick(served.pool("cache"), *keys)
@@ -133,9 +137,50 @@ def test_pytorch_training(lab):
            WHERE pools.name = 'torch.cpu' AND coalesce(freed_ns > teardown_ns, 1)""",
     ) == [(pool["live_bytes"],)]
     assert sql(database, "SELECT step FROM steps") == [(1,), (2,), (3,)]
-    assert (script.line("forward"), "aten::linear") in sql(
+    assert (script.line("forward"), "aten::addmm") in sql(
         database, "SELECT line, operator FROM blocks JOIN stacks ON id = stack"
     )
+
+
+def test_requests_and_batches(lab):
+    script = lab.script("""
+        from accelscope import instant, span
+        for request, tokens in (("short", 1), ("long", 3)):
+            instant("httpReq", request=request)
+            for name in ("recvReq", "Enqueue", "Dequeue"):
+                instant(name, request=request)
+            for token in range(1, tokens + 1):
+                kind = {"request": request, "batch_type": "decode" if token > 1 else "prefill"}
+                with span("batchFrameworkProcessing", **kind):
+                    pass
+                with span("modelExec", tokens=1 if token > 1 else 9, **kind), span("forward"):
+                    pass
+                with span("postprocess", **kind):
+                    pass
+                counts = {"recvTokenSize": 9, "replyTokenSize": token}
+                reason = "length" if token == tokens else None
+                if reason:
+                    instant("Finish", request=request, finishReason=reason, **counts)
+                instant("httpRes", request=request, stream=1, finishReason=reason, **counts)
+    """)
+    report = lab.trace_python(script, options=("--host", "off"))
+    database = export("sqlite", report.trace)
+    keys = ("status", "input_tokens", "output_tokens", "ttft_ms", "tpot_ms", "e2e_ms")
+    rows = sql(database, f"SELECT request_id, {', '.join(keys)} FROM requests")
+    assert rows == [pick(each, "id", *keys) for each in report["serving"]["requests"]]
+    assert [row[:4] for row in rows] == [("short", "finished", 9, 1), ("long", "finished", 9, 3)]
+    slowest = max(rows, key=lambda row: row[-1])
+    phases = sql(database, documented_queries()[2])
+    assert {row[0] for row in phases} == {slowest[0]}
+    assert sum(row[2] for row in phases) == pytest.approx(slowest[-1])
+    for table, span in (("batches", "batchFrameworkProcessing"), ("model_runs", "modelExec")):
+        assert sql(database, f"SELECT process, start_ns, end_ns, type, size FROM {table}") == sql(
+            database,
+            """SELECT process, start_ns, end_ns, attributes ->> 'batch_type', 1 FROM spans
+               WHERE name = ?""",
+            span,
+        )
+    assert sql(database, "SELECT tokens FROM model_runs") == [(9,), (9,), (1,), (1,)]
 
 
 def test_the_docs_name_every_column(database):
@@ -149,6 +194,6 @@ def test_the_docs_name_every_column(database):
 
 
 def test_the_queries_in_the_docs(served, database):
-    lines, stack, _ = re.findall(r"```sql\n(.*?)```", DOCUMENT, re.DOTALL)
+    lines, stack, _ = documented_queries()
     assert sql(database, lines)[0][-2:] == (served.source.line("brief"), 6000)
     assert [row[0] for row in sql(database, stack)][-2:] == ["work", "<module>"]

@@ -65,6 +65,12 @@ def test_a_clean_run_has_no_results(lab, program):
     assert (run["results"], run["invocations"][0]["executionSuccessful"]) == ([], True)
 
 
+def test_a_finding_with_no_line_is_put_in_its_input(lab, program):
+    trace = lab.trace(program, "faulty", options=("--stacks", "none")).trace
+    (result,) = sarif_of("report", trace.name, cwd=lab.directory)["results"]
+    assert result["locations"] == [{"physicalLocation": {"artifactLocation": {"uri": trace.name}}}]
+
+
 def test_a_damaged_trace_does_not_pass_for_clean(lab, program):
     trace = lab.trace_all(program).trace
     (image,) = trace.glob("*.trace")

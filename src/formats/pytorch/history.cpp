@@ -107,6 +107,7 @@ class Reteller {
       ++told_.older_blocks;
       told_.older_bytes += block.bytes;
     }
+    told_.older_events = std::exchange(told_.events, {});
     for (const Entry& entry : device.history) {
       time_ = std::max(time_, entry.unix_ns - std::min(entry.unix_ns, start_unix_ns));
       segments.apply(entry, true);

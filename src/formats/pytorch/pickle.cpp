@@ -214,6 +214,7 @@ class Pickle::Parser {
     if (opcode == Opcode::global || opcode == Opcode::inst) {
       name = take_line();
       name.append(".").append(take_line());
+      if (printable(name) != name) damaged("a name is not text");
     } else if (opcode == Opcode::stack_global) {
       const std::string_view member = pickle_.text(pop());
       name.append(pickle_.text(pop()).substr(0, longest_name)).append(".");

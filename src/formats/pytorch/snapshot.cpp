@@ -33,21 +33,42 @@ constexpr std::array<std::pair<std::string_view, Action>, 8> actions{{
 }};
 constexpr std::array<std::string_view, 3> changes_nothing{"free_requested", "snapshot", "annotate"};
 
-/// Both kinds of frame have the same keys. Without debug information a native one has no line.
-bool is_native(std::string_view file, std::uint64_t line) {
+/// What a frame's `filename` and `line` are. All frames have the same keys.
+enum class Place : std::uint8_t { python_line, native_line, module_offset };
+
+Place place_of(std::string_view file, std::uint64_t line, std::string_view function) {
   constexpr std::array<std::string_view, 11> endings{".c", ".cc",  ".cpp", ".cxx", ".cu", ".cuh",
                                                      ".h", ".hpp", ".inc", ".tcc", ".S"};
-  if (file.ends_with(".py")) return false;
-  return line == 0 || file.empty() || file == "??" ||
-         std::ranges::any_of(endings, [&](std::string_view each) { return file.ends_with(each); });
+  if (file.ends_with(".py")) return Place::python_line;
+  if (line == 0 || file.empty() || file == "??" ||
+      std::ranges::any_of(endings, [&](std::string_view each) { return file.ends_with(each); })) {
+    return Place::native_line;
+  }
+  // What is left is a binary, or a script such as `torchrun`.
+  const std::string_view name = base_name(file);
+  const bool is_binary = name.ends_with(".so") || name.find(".so.") != std::string_view::npos ||
+                         name.starts_with("python") || function == "??" ||
+                         function.find("::") != std::string_view::npos;
+  return is_binary ? Place::module_offset : Place::python_line;
 }
 
-/// "aten::addmm" for the dispatcher's frame "at::_ops::addmm::call(...)"; else empty.
+/// "aten::add" for the dispatcher's frame "at::_ops::add_Tensor::call(...)"; else empty.
 std::string operator_of(std::string_view function) {
   constexpr std::string_view lead = "at::_ops::";
-  const std::size_t end = function.find("::call(");
-  if (!function.starts_with(lead) || end == std::string_view::npos || end < lead.size()) return {};
-  return fmt::format("aten::{}", function.substr(lead.size(), end - lead.size()));
+  if (!function.starts_with(lead)) return {};
+  function.remove_prefix(lead.size());
+  std::string_view name = function.substr(0, function.find("::"));
+  if (!function.substr(name.size()).starts_with("::call(")) return {};
+  // An overload's name follows the operator's, and only one with a capital can be told from it.
+  const std::size_t capital = name.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+  if (capital != std::string_view::npos && capital > 1) name = name.substr(0, capital - 1);
+  return fmt::format("aten::{}", name);
+}
+
+/// The snapshot may have been taken on Windows.
+bool is_library(std::string file) {
+  std::ranges::replace(file, '\\', '/');
+  return symbols::is_library_source(file);
 }
 
 /// Keeps the first error, which names its place as Python would index it.
@@ -77,6 +98,8 @@ class Decoder {
       snapshot_.notes.push_back(fmt::format("skipped {} of an unknown kind, such as '{}'",
                                             count_of(unknown_entries_, "action"), unknown_action_));
     }
+    if (!pickle_.items(pickle_.get(root, "host_segments")).empty())
+      snapshot_.notes.emplace_back("the snapshot's pinned host memory is not read");
     if (pickle_.has_trailer())
       snapshot_.notes.emplace_back("the file goes on after the snapshot, and the rest is not read");
     return std::move(snapshot_);
@@ -143,6 +166,7 @@ class Decoder {
   struct Frame {
     trace::FrameRow row;
     StringId operator_name = StringId::none;
+    bool is_allocators = false;
   };
 
   Frame frame_of(Value object) {
@@ -150,14 +174,22 @@ class Decoder {
     const std::string_view file = text(object, "filename");
     const std::string_view function = text(object, "name");
     const std::uint64_t line = pickle_.number(pickle_.get(object, "line")).value_or(0);
-    const bool native = is_native(file, line);
-    // A native frame names no library, so nothing shows that it is the user's.
-    return frames_[object] = {{.kind = native ? FrameKind::native : FrameKind::python,
-                               .library = native || symbols::is_library_source(file),
-                               .function = builder_.string(function == "??" ? "" : function),
-                               .file = builder_.string(file == "??" ? "" : file),
-                               .line = static_cast<std::uint32_t>(line)},
-                              builder_.string(native ? operator_of(function) : "")};
+    const Place place = place_of(file, line, function);
+    const bool native = place != Place::python_line;
+    // Even in the user's own extension, their Python line says more.
+    Frame frame{{.kind = native ? FrameKind::native : FrameKind::python,
+                 .library = native || is_library(std::string(file)),
+                 .function = builder_.string(function == "??" ? "" : function)},
+                builder_.string(native ? operator_of(function) : ""),
+                native && function.starts_with("c10::cuda::CUDACachingAllocator::")};
+    if (place == Place::module_offset) {
+      frame.row.module = builder_.module(file);
+      frame.row.offset = line;
+    } else {
+      frame.row.file = builder_.string(file == "??" ? "" : file);
+      frame.row.line = static_cast<std::uint32_t>(line);
+    }
+    return frames_[object] = frame;
   }
 
   StackId stack_of(Value object) {
@@ -166,14 +198,21 @@ class Decoder {
     std::vector<Frame> frames;
     each(list(object, "frames"), "frames",
          [&](Value frame, std::size_t) { frames.push_back(frame_of(frame)); });
-    StackId stack = StackId::none;
+    // Every native stack ends in the allocator and the unwinder. Ours end with the operator that
+    // the innermost Python frame called, or else with the allocator's caller.
+    std::size_t first_kept = 0;
     StringId operator_name = StringId::none;
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-      if (frame->row.function == StringId::none && frame->row.file == StringId::none) continue;
-      stack = builder_.push(stack, frame->row);
-      // The operator that Python called, and not those that it is made of.
-      if (frame->row.kind == FrameKind::python || operator_name == StringId::none)
-        operator_name = frame->operator_name;
+    for (std::size_t index = 0; index < frames.size(); ++index) {
+      const Frame& frame = frames[index];
+      if (frame.row.kind == FrameKind::python) break;
+      if (frame.operator_name != StringId::none) operator_name = frame.operator_name;
+      if (frame.operator_name != StringId::none || frame.is_allocators) first_kept = index + 1;
+    }
+    StackId stack = StackId::none;
+    for (std::size_t end = frames.size(); end != first_kept; --end) {
+      const trace::FrameRow& frame = frames[end - 1].row;
+      if (frame.function != StringId::none || frame.file != StringId::none || frame.module != 0)
+        stack = builder_.push(stack, frame);
     }
     if (operator_name != StringId::none)
       stack = builder_.push(stack, {.kind = FrameKind::operation, .function = operator_name});

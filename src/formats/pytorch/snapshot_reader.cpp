@@ -30,8 +30,18 @@ SnapshotReader::SnapshotReader(Snapshot snapshot, std::string name)
   info.ending = trace::Ending::running;
   info.imported = true;
   info.notes = std::move(snapshot.notes);
-  for (const auto& [number, device] : snapshot.devices) add_device(number, device);
-  if (start_unix_ns_ != 0) add_annotations(snapshot.annotations);
+  const bool has_history = std::ranges::any_of(
+      snapshot.devices, [](const auto& entry) { return !entry.second.history.empty(); });
+  for (const auto& [number, device] : snapshot.devices) add_device(number, device, has_history);
+  if (start_unix_ns_ != 0) {
+    add_annotations(snapshot.annotations);
+  } else if (has_history) {
+    info.notes.emplace_back("the snapshot's history has an order but no times, so all are 0");
+  } else {
+    info.notes.emplace_back(
+        "the snapshot has no history, so its peak is only what was live when it was taken; call "
+        "torch.cuda.memory._record_memory_history() early, for the real peak and for stacks");
+  }
   std::ranges::stable_sort(events_, {}, &Event::time);
 }
 
@@ -41,18 +51,15 @@ std::span<const Event> SnapshotReader::next() {
   return std::span(events_).subspan(std::exchange(given_, given_ + count), count);
 }
 
-void SnapshotReader::add_device(std::int32_t number, const Device& device) {
+void SnapshotReader::add_device(std::int32_t number, const Device& device, bool has_history) {
   const auto pool = static_cast<PoolId>(info.pools.size() + 1);
   info.pools.push_back({.id = pool, .name = "torch.cuda", .device = number, .parent = "cuda"});
   const Retelling told = retell(device, pool, start_unix_ns_);
+  events_.insert(events_.begin(), told.older_events.begin(), told.older_events.end());
   events_.insert(events_.end(), told.events.begin(), told.events.end());
 
   const std::string lead = number == 0 ? "" : fmt::format("device {}: ", number);
-  if (device.history.empty()) {
-    info.notes.emplace_back(
-        "the snapshot has no history, so its peak is only what was live when it was taken; call "
-        "torch.cuda.memory._record_memory_history() early, for the real peak and for stacks");
-  } else if (told.older_blocks != 0) {
+  if (has_history && told.older_blocks != 0) {
     info.notes.push_back(
         fmt::format("{}the history begins with {} live in {}, so an earlier peak is not seen", lead,
                     format_bytes(told.older_bytes), count_of(told.older_blocks, "block")));

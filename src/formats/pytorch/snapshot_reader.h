@@ -17,7 +17,7 @@ class SnapshotReader final : public trace::ProcessReader {
   [[nodiscard]] std::uint64_t start_unix_ns() const { return start_unix_ns_; }
 
  private:
-  void add_device(std::int32_t number, const Device& device);
+  void add_device(std::int32_t number, const Device& device, bool has_history);
   void add_annotations(const std::vector<Annotation>& annotations);
 
   std::uint64_t start_unix_ns_ = 0;
