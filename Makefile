@@ -24,7 +24,7 @@ configure = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHE
 	-DACCELSCOPE_WERROR=ON
 
 .NOTPARALLEL:
-.PHONY: build demo test test-full lint format unit-test bench wheel clean torch tools configure-checked
+.PHONY: build demo demo-serving test test-full lint format unit-test bench wheel clean torch tools configure-checked
 
 build:
 	@scripts/install-packages build
@@ -34,6 +34,20 @@ build:
 demo: build torch
 	rm -rf build/demo
 	$(command) run -o build/demo -- $(python) examples/train.py
+
+sglang := $(ACCELSCOPE_CACHE)/sglang-0.5.18
+demo_model := HuggingFaceTB/SmolLM2-135M-Instruct
+
+demo-serving: build torch tools
+	@scripts/server-env $(sglang) $(python)
+	rm -rf build/demo-serving
+	model=$$($(python) -c 'import huggingface_hub as hub; print(hub.snapshot_download( \
+		"$(demo_model)", allow_patterns=["*.json", "model.safetensors"]))') && \
+	PATH=$(CURDIR)/build/release/bin:$(sglang)/bin:$$PATH PYTHONPATH=$(CURDIR)/tests/fakes/servers \
+		SGLANG_USE_CPU_ENGINE=1 SGLANG_HOST_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo HF_HUB_OFFLINE=1 \
+		OMP_NUM_THREADS=1 scripts/on-loopback examples/serve_sglang.sh build/demo-serving \
+		--model-path "$$model" --device cpu --attention-backend torch_native \
+		--grammar-backend none --dtype float32 --max-total-tokens 4096
 
 test: build torch lint unit-test
 	$(pytest) -m "not full"
@@ -59,7 +73,7 @@ format: tools
 	$(python) -m ruff check --fix-only
 	$(python) -m ruff format
 
-bench: build torch
+bench: build torch tools
 	@scripts/install-packages bench
 	@$(call pip_install,bench)
 	$(with_package) $(python) bench/run.py $(command) $(BENCH_OPTIONS)

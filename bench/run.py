@@ -13,6 +13,7 @@ from statistics import median
 import devices
 import exporting
 import guards
+import hooks
 import importing
 import ranks
 import spans
@@ -145,6 +146,9 @@ class Suite:
     def triton(self) -> None:
         triton_checks.triton_checks(self.bench, self.rounds, self.show)
 
+    def hooks(self) -> None:
+        hooks.hooks(self.bench, self.rounds, self.show)
+
     def dumps(self) -> None:
         for depth in (0, 20):
             print(f"Report on an msMemScope dump of 1 M rows, with stacks of {depth} frames")
@@ -187,7 +191,7 @@ def quotient(samples: Rounds, name: str, measure: Measure) -> float:
 
 def main() -> int:
     parts = ["malloc", "pytorch", "minute", "report", "api", "device", "dumps", "ranks"]
-    parts += ["spans", "requests"]
+    parts += ["spans", "requests", "hooks"]
     parts += ["triton", "guards", "exports"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="the accelscope executable")

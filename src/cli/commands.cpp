@@ -12,6 +12,7 @@
 #include "cli/budgets.h"
 #include "cli/diff.h"
 #include "cli/host.h"
+#include "cli/idle_hooks.h"
 #include "cli/input.h"
 #include "cli/ray.h"
 #include "cli/report_files.h"
@@ -124,7 +125,8 @@ int run_command(RecordOptions recording, ReportOptions options) {
   if (const auto writable = check_report_files(options, recording.directory); !writable) {
     return refuse(writable.error());
   }
-  auto symbols = load_symbols(recording.symbols_files);
+  const auto hooks = read_symbols(recording.symbols_files);
+  auto symbols = hooks.and_then(encode_symbols);
   if (!symbols) return refuse(symbols.error());
   recording.symbols = std::move(*symbols);
   if (shared) {
@@ -146,6 +148,7 @@ int run_command(RecordOptions recording, ReportOptions options) {
   std::ignore = std::signal(SIGINT, skip_report);
 
   auto summary = analyse(recorded->directory, options.analysis);
+  if (summary) note_idle_hooks(*hooks, *summary);
   if (summary && isatty(STDERR_FILENO) != 0) print(stderr, "\n");
   const int status =
       summary ? publish({{std::move(*summary)}}, options, stderr) : refuse(summary.error());

@@ -19,7 +19,7 @@ struct RecordOptions {
   bool shared = false;  ///< Other runs record into `directory` too.
   std::optional<check::Settings> check;
   std::vector<std::string> symbols_files;
-  std::string symbols;  ///< What `load_symbols` made of them.
+  std::string symbols;  ///< What `encode_symbols` made of them.
 };
 
 struct Recorded {

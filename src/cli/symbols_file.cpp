@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/yaml_document.h"
+#include "formats/json_text.h"
 
 namespace accelscope::cli {
 namespace {
@@ -147,12 +148,9 @@ class HookReader {
 };
 
 std::string json_of(std::string_view text) {
-  std::string json = "\"";
-  for (const char byte : text) {
-    const bool is_plain = static_cast<unsigned char>(byte) >= ' ' && byte != '"' && byte != '\\';
-    json += is_plain ? std::string(1, byte) : fmt::format("\\u{:04x}", static_cast<int>(byte));
-  }
-  return json + '"';
+  std::string json;
+  formats::append_json(json, valid_utf8(text));
+  return json;
 }
 
 std::string json_of(const HookExpression::Step& step) {
@@ -171,6 +169,7 @@ std::string json_of(const DeclaredHook& hook) {
   std::vector<std::string> attributes;
   for (const auto& [name, expression] : hook.attributes) {
     std::vector<std::string> steps;
+    steps.reserve(expression.steps.size());
     for (const HookExpression::Step& step : expression.steps) steps.push_back(json_of(step));
     attributes.push_back(fmt::format("[{},{},[{}]]", json_of(name), json_of(expression.root),
                                      fmt::join(steps, ",")));
@@ -186,17 +185,23 @@ Result<std::vector<DeclaredHook>> parse_symbols(std::string_view yaml, std::stri
   });
 }
 
-Result<std::string> load_symbols(const std::vector<std::string>& files) {
-  std::string json;
+Result<std::vector<DeclaredHook>> read_symbols(const std::vector<std::string>& files) {
+  std::vector<DeclaredHook> all;
   for (const std::string& file : files) {
     const auto hooks = read_file(file).and_then(
         [&](const std::string& yaml) { return parse_symbols(yaml, file); });
     if (!hooks) return fail(hooks.error());
-    for (const DeclaredHook& hook : *hooks) {
-      json += (json.empty() ? "[" : ",") + json_of(hook);
-      if (json.size() > max_variable_bytes) {
-        return fail("{}: the hooks up to here are too many to pass to the program", hook.origin);
-      }
+    all.insert(all.end(), hooks->begin(), hooks->end());
+  }
+  return all;
+}
+
+Result<std::string> encode_symbols(const std::vector<DeclaredHook>& hooks) {
+  std::string json;
+  for (const DeclaredHook& hook : hooks) {
+    json += (json.empty() ? "[" : ",") + json_of(hook);
+    if (json.size() > max_variable_bytes) {
+      return fail("{}: the hooks up to here are too many to pass to the program", hook.origin);
     }
   }
   return json.empty() ? json : json + "]";

@@ -3,7 +3,6 @@
 // The hooks of `run --symbols`. They are checked here, before the program starts, and reach the
 // Python hook engine as JSON in the program's environment.
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -30,7 +29,9 @@ struct DeclaredHook {
 /// `file` is only for messages.
 Result<std::vector<DeclaredHook>> parse_symbols(std::string_view yaml, std::string_view file);
 
-/// The value of `symbols_variable` for these files. Empty if there are none.
-Result<std::string> load_symbols(const std::vector<std::string>& files);
+Result<std::vector<DeclaredHook>> read_symbols(const std::vector<std::string>& files);
+
+/// The value of `symbols_variable`. Empty if there are no hooks.
+Result<std::string> encode_symbols(const std::vector<DeclaredHook>& hooks);
 
 }  // namespace accelscope::cli

@@ -1,12 +1,15 @@
 """A network with only loopback in it, since the servers listen everywhere and probe outside."""
 
 import contextlib
+import os
 import socket
 import subprocess
 import sys
 import threading
 
-UNSHARE = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+from harness import ROOT
+
+ON_LOOPBACK = ROOT / "scripts/on-loopback"
 
 # A socket belongs to the network it was made in, whichever process then uses it.
 SOCKET_MAKER = """
@@ -23,12 +26,14 @@ class Network:
 
     def __init__(self):
         self.lock = threading.Lock()
-        self.is_private = subprocess.run([*UNSHARE, "true"], capture_output=True).returncode == 0
         self.channel, other_end = socket.socketpair()
         with other_end:
-            command = [*(UNSHARE if self.is_private else []), sys.executable, "-c", SOCKET_MAKER]
+            command = [ON_LOOPBACK, sys.executable, "-c", SOCKET_MAKER]
             self.maker = subprocess.Popen(command, stdin=other_end)
         self.socket().close()
+        self.is_private = not os.path.samefile(
+            f"/proc/{self.maker.pid}/ns/net", "/proc/self/ns/net"
+        )
 
     def inside(self, *command):
         enter = ["nsenter", "-t", self.maker.pid, "-U", "-n", "--preserve-credentials"]

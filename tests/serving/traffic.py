@@ -43,6 +43,8 @@ def healthy(server):
 def assert_all_points(server, report):
     assert len(POINTS) == 20
     assert {*POINTS, "PrefillEnd"} <= set(report["serving"]["points"])
+    points = report["serving"]["points"]
+    assert points["tokenize"] >= points["httpReq"]
     check(COMMAND, "report", server.trace, "--require-points", server.setup.name)
 
 

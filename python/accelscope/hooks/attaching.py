@@ -113,15 +113,15 @@ class Attacher:
             _native.note(f"the hooks of {name} did not attach: {error!r}")
 
     def _attach_to(self, module: ModuleType, package: str, hooks: Sequence[Hook]) -> None:
-        lacked = dict(self._lacking.get(package, {"": None}))
         if package not in self._versions:
             self._open(package)
-        if package not in self._lacking and any(not hook.origin for hook in hooks):
+        is_of_server = any(not hook.origin for hook in hooks)
+        if is_of_server and package not in self._lacking:
             self._open_server(self._servers[package])
         for hook in hooks:
             if self._applies(hook):
                 self._attach(hook, module)
-        if self._lacking.get(package, lacked) != lacked:
+        if is_of_server:
             self._name_servers()
 
     def _applies(self, hook: Hook) -> bool:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any
 
 from .. import _native
-from .declaration import Watch
 
 WAITING = "WAITING"
 
@@ -16,36 +14,35 @@ WAITING = "WAITING"
 _LONGEST_AGE_SECONDS = 600
 
 
-class _Tokenizing(NamedTuple):
-    ticks: int
-    end_ns: int
+class EarlyWork:
+    """Times what a server does before a request has an id. `arrive` writes it afterwards."""
+
+    def __init__(self) -> None:
+        self._start = _native.now()
+        self.ticks = 0
+        self.end_ns = 0
+
+    def end(self) -> EarlyWork:
+        self.ticks = _native.now() - self._start if self._start else 0
+        self.end_ns = time.monotonic_ns()
+        return self
 
 
-_tokenizing: ContextVar[_Tokenizing | None] = ContextVar("accelscope_tokenizing", default=None)
-
-
-def tokenize_without_id() -> Watch:
-    """For work that is done before the request has an id. `arrive` writes the span."""
-    start = _native.now()
-    yield
-    ticks = _native.now() - start
-    _tokenizing.set(_Tokenizing(ticks, time.monotonic_ns()) if start and ticks > 0 else None)
-
-
-def arrive(ids: Sequence[str], age_seconds: float | None, **attributes: Any) -> None:
+def arrive(
+    ids: Sequence[str],
+    age_seconds: float | None,
+    tokenizing: EarlyWork | None = None,
+    **attributes: Any,
+) -> None:
     """The server first saw these requests `age_seconds` ago."""
-    age_ns = 0
+    age_ns = None
     if age_seconds is not None and 0 < age_seconds < _LONGEST_AGE_SECONDS:
         age_ns = int(age_seconds * 1e9)
     for id in ids:
-        _native.instant("Request", "httpReq", id, {"earlierNs": age_ns or None, **attributes})
-    tokenizing, now = _tokenizing.get(), _native.now()
-    if tokenizing is None or now == 0:
-        return
-    earlier_ns = time.monotonic_ns() - tokenizing.end_ns
-    # A task may inherit its context from an earlier request on the same connection.
-    if earlier_ns < age_ns:
-        details = {"earlierNs": earlier_ns}
+        _native.instant("Request", "httpReq", id, {"earlierNs": age_ns, **attributes})
+    now = _native.now()
+    if tokenizing is not None and 0 < tokenizing.ticks < now:
+        details = {"earlierNs": time.monotonic_ns() - tokenizing.end_ns}
         _native.span_since(now - tokenizing.ticks, "Request", "tokenize", ids, details)
 
 

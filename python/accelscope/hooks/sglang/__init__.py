@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from .. import points
 from ..declaration import Hook, Server
 from ..expressions import each, member
 from ..timer import timed
@@ -36,7 +35,7 @@ def _front_end_hooks() -> list[Hook]:
         Hook(f"{_TOKENIZER}.generate_request", "Abort", front.serve),
         Hook(f"{_TOKENIZER}.abort_request", "Abort", front.cancel),
         Hook(f"{_MANAGERS}.io_struct:GenerateReqInput.regenerate_rid", "link", front.sample),
-        Hook(f"{_CHAT}._process_messages", "tokenize", points.tokenize_without_id),
+        Hook(f"{_CHAT}._process_messages", "tokenize", front.apply_template),
         timed(f"{_TOKENIZER}._tokenize_one_request", "tokenize", "Request", member("obj", "rid")),
         Hook(f"{_TOKENIZER}._batch_tokenize_and_process", "tokenize", tokenize_batch),
         timed(

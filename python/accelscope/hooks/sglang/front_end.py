@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from contextvars import ContextVar
 from typing import Any
 
 from ... import _native
@@ -24,6 +25,12 @@ class FrontEnd:
         self._unanswered: dict[str, object] = {}
         """By id, the input whose failure would be that request's. An id may be used again."""
         self._sample: str | None = None
+        self._template: ContextVar[points.EarlyWork | None] = ContextVar("template", default=None)
+
+    def apply_template(self) -> Watch:
+        work = points.EarlyWork()
+        yield
+        self._template.set(work.end())
 
     def arrive(self, obj: Any) -> Watch:
         ids = _ids_of(obj)
@@ -40,7 +47,11 @@ class FrontEnd:
         received = obj.received_time
         age = time.perf_counter() - received if isinstance(received, float) else None
         is_probe = all(str(id).startswith(_PROBE_PREFIX) for id in ids)
-        points.arrive(ids, age, probe=1 if is_probe else None)
+        # A task may inherit its context from an earlier request on the same connection.
+        template = self._template.get()
+        if template and (age is None or time.monotonic_ns() - template.end_ns > age * 1e9):
+            template = None
+        points.arrive(ids, age, template, probe=1 if is_probe else None)
         self._unanswered.update(dict.fromkeys(ids, obj))
 
     def sample(self, this: Any) -> Watch:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from .. import points
 from ..declaration import Hook, Server
 from ..expressions import member
 from ..timer import timed
-from .front_end import FrontEnd, abort, arrive, refuse
+from .front_end import FrontEnd, abort, refuse
 from .kv_cache import KvLedger, KvLevels
 from .scheduling import Scheduling, receive
 from .steps import Steps
@@ -28,12 +27,12 @@ _REQUEST = member("request", "request_id")
 def _front_end_hooks() -> list[Hook]:
     front = FrontEnd()
     return [
-        Hook(f"{_RENDERER}.render_cmpl", "tokenize", points.tokenize_without_id),
-        Hook(f"{_RENDERER}.render_chat", "tokenize", points.tokenize_without_id),
-        Hook(f"{_RENDERER}.render_cmpl_async", "tokenize", points.tokenize_without_id),
-        Hook(f"{_RENDERER}.render_chat_async", "tokenize", points.tokenize_without_id),
+        Hook(f"{_RENDERER}.render_cmpl", "tokenize", front.render),
+        Hook(f"{_RENDERER}.render_chat", "tokenize", front.render),
+        Hook(f"{_RENDERER}.render_cmpl_async", "tokenize", front.render),
+        Hook(f"{_RENDERER}.render_chat_async", "tokenize", front.render),
         Hook("vllm.v1.engine.async_llm:AsyncLLM.add_request", "Abort", refuse),
-        Hook(f"{_OUTPUTS}:OutputProcessor.add_request", "httpReq link", arrive),
+        Hook(f"{_OUTPUTS}:OutputProcessor.add_request", "httpReq link", front.arrive),
         timed(f"{_CLIENTS}:SyncMPClient.add_request", _DISPATCH, "Request", _REQUEST),
         timed(f"{_CLIENTS}:AsyncMPClient.add_request_async", _DISPATCH, "Request", _REQUEST),
         timed(f"{_CLIENTS}:DPAsyncMPClient.add_request_async", _DISPATCH, "Request", _REQUEST),

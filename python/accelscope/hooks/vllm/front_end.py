@@ -9,15 +9,8 @@ from ... import _native
 from .. import points
 from ..declaration import CallFailed, Watch
 
-
-def arrive(request: Any, request_index: int) -> Watch:
-    """The engine knows a request, and each of its n samples, by an id of its own making."""
-    given = request.external_req_id or request.request_id
-    if request_index == 0:
-        points.arrive([given], time.time() - request.arrival_time)
-    if given != request.request_id:
-        _native.link(given, request.request_id)
-    yield
+# Not all that is rendered becomes a request, so the oldest are dropped.
+_MOST_RENDERED = 4096
 
 
 def refuse(request_id: str) -> Watch:
@@ -39,6 +32,26 @@ class FrontEnd:
     def __init__(self) -> None:
         self._chunks: list[tuple[str, dict[str, Any]]] | None = None
         """They reach their tasks only when the whole batch is detokenized."""
+        self._rendered: dict[float, points.EarlyWork] = {}
+        """By the arrival time that the renderer stamps on its prompts."""
+
+    def render(self) -> Watch:
+        work = points.EarlyWork()
+        result = yield
+        prompts = result[1] if isinstance(result, tuple) else result
+        if prompts:
+            self._rendered[prompts[0]["arrival_time"]] = work.end()
+        if len(self._rendered) > _MOST_RENDERED:
+            del self._rendered[next(iter(self._rendered))]
+
+    def arrive(self, request: Any, request_index: int) -> Watch:
+        """The engine knows a request, and each of its n samples, by an id of its own making."""
+        given, arrival = request.external_req_id or request.request_id, request.arrival_time
+        if request_index == 0:
+            points.arrive([given], time.time() - arrival, self._rendered.get(arrival))
+        if given != request.request_id:
+            _native.link(given, request.request_id)
+        yield
 
     def detokenize(self, engine_core_outputs: Any) -> Watch:
         if not engine_core_outputs:
