@@ -47,6 +47,7 @@ def weights():
         norms += [f"{layer}.input_layernorm", f"{layer}.post_attention_layernorm"]
     values = {name: random.standard_normal(shape, "f") / 16 for name, shape in shapes.items()}
     values |= {name: numpy.ones(HIDDEN, "f") for name in norms}
+    values["lm_head"][-1] = 0  # A greedy reply never ends by itself.
     return {f"{name}.weight": value for name, value in values.items()}
 
 

@@ -136,11 +136,12 @@ class Server:
         self.close()
 
     def wait_until_ready(self):
+        """A health check passes through each process, so it outlasts their last start-up work."""
         deadline = time.monotonic() + START_SECONDS
         while True:
             log = self.log.read_text(errors="replace")
             with contextlib.suppress(ConnectionError):
-                if self.setup.ready in log and self.client.call("/v1/models")[0] == 200:
+                if self.setup.ready in log and self.client.call("/health")[0] == 200:
                     return
             assert self.process.poll() is None, log[-6000:]
             assert time.monotonic() < deadline, log[-6000:]

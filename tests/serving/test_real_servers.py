@@ -123,7 +123,8 @@ def test_queueing_is_named(server):
 
 
 def test_kv_shortage_is_named(server):
-    replies = server.client.burst("large", 12, inputs=96, outputs=160)
+    # With ignore_eos, a server knows how long each will get, and need never retract one.
+    replies = server.client.burst("large", 8, inputs=96, outputs=160, ignore_eos=False)
     report = server.report()
     assert finding_about(report, "kv-shortage", "large")["window"]
     assert report["serving"]["points"]["Retract"] > 0
@@ -138,8 +139,13 @@ def test_a_gc_pause_is_named(server):
 
 
 def test_a_slow_sampler_is_named(server):
-    server.client.burst("slow-sampler", 2, outputs=24)
-    assert finding_about(server.report(), "slow-sampler", "slow-sampler")["window"]
+    server.client.stream("slow-sampler", outputs=24)
+    report = server.report()
+    (finding,) = (each for each in report["findings"] if each["kind"] == "slow-sampler")
+    assert finding["evidence"]["median_sampling_ms"] >= 150
+    window, row = finding["window"], row_of(report, "slow-sampler")
+    assert window["begin_ms"] < row["end_ms"]
+    assert row["begin_ms"] < window["end_ms"]
 
 
 def test_a_kv_leak_names_its_request(server):

@@ -6,6 +6,7 @@ It patches code below the hooked functions, where a bug of the server's own woul
 import functools
 import gc
 import time
+import traceback
 
 running = []
 
@@ -36,7 +37,9 @@ def run_slowly(forward, *arguments, **keywords):
 
 
 def forget_to_free(free, *arguments, **keywords):
-    return None if has("kv-leak") else free(*arguments, **keywords)
+    if has("kv-leak") and not any("evict" in each.name for each in traceback.extract_stack()):
+        return None
+    return free(*arguments, **keywords)
 
 
 def start_step(ids, steps={}):  # noqa: B006

@@ -72,8 +72,6 @@ class KvLevels:
             "totalBlocks": pool.full_num_used + free + evictable,
             "FreeBlocks": free,
             "fullEvictableSize": evictable,
-            "swaAvailableSize": pool.swa_available_size,
-            "swaEvictableSize": pool.swa_evictable_size,
         }
         _native.instant("KVCache", name, None, details | self._layout)
 
