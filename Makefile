@@ -65,6 +65,8 @@ lint: torch configure-checked
 	$(python) -m ruff format --check
 	$(python) -m ruff check
 	$(python) -m mypy --cache-dir $(ACCELSCOPE_CACHE)/mypy
+	NODE_PATH=/usr/share/nodejs eslint --format unix web
+	tsc --project web
 	$(python) scripts/check_layers.py
 	$(python) scripts/tidy.py build/checked
 

@@ -15,6 +15,7 @@ import exporting
 import guards
 import hooks
 import importing
+import page
 import ranks
 import spans
 import triton_checks
@@ -149,6 +150,9 @@ class Suite:
     def hooks(self) -> None:
         hooks.hooks(self.bench, self.rounds, self.show)
 
+    def page(self) -> None:
+        page.page(self.bench, self.show)
+
     def dumps(self) -> None:
         for depth in (0, 20):
             print(f"Report on an msMemScope dump of 1 M rows, with stacks of {depth} frames")
@@ -192,7 +196,7 @@ def quotient(samples: Rounds, name: str, measure: Measure) -> float:
 def main() -> int:
     parts = ["malloc", "pytorch", "minute", "report", "api", "device", "dumps", "ranks"]
     parts += ["spans", "requests", "hooks"]
-    parts += ["triton", "guards", "exports"]
+    parts += ["triton", "guards", "exports", "page"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="the accelscope executable")
     parser.add_argument("--only", choices=parts, action="append")

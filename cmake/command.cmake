@@ -18,6 +18,15 @@ target_link_libraries(accelscope_core
   PUBLIC accelscope_options accelscope_checked
   PRIVATE ${command_libraries} ${CMAKE_DL_LIBS} Threads::Threads)
 
+# The page's template. It is made when configuring, so that clang-tidy finds it without a build.
+file(GLOB web_sources CONFIGURE_DEPENDS web/*.js web/*.css web/*.html)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${web_sources} ${ACCELSCOPE_DYGRAPHS})
+include(cmake/page.cmake)
+write_page_template(${PROJECT_SOURCE_DIR}/web
+  ${PROJECT_BINARY_DIR}/generated/report/html_template.inc)
+set_source_files_properties(src/report/html_template.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
+
 add_executable(accelscope_command src/cli/main.cpp)
 target_link_libraries(accelscope_command PRIVATE accelscope_core)
 if(NOT ACCELSCOPE_SANITIZE)

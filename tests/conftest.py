@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "dumps")
+pytest.register_assert_rewrite("browsing", "serving.page", "harness", "dumps")
 
 from fakes.toolkits import build_ascend, build_cuda  # noqa: E402
 from harness import OTHER_TORCHES, Lab, conda_python, python_with_torch  # noqa: E402
@@ -58,6 +58,14 @@ def any_ascend(request, ascend_releases):
 @pytest.fixture(scope="session")
 def cuda(tmp_path_factory):
     return build_cuda(tmp_path_factory.mktemp("cuda"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from browsing import chromium
+
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(params=[True, False], ids=["faulty", "correct"])

@@ -16,6 +16,7 @@ inline constexpr int exit_usage = 2;
 
 struct ReportOptions {
   std::string json;  ///< "-" is standard output.
+  std::string html;
   std::string sarif;
   std::vector<std::string> fail_on;
   std::vector<memory::PeakBudget> peak_budgets;

@@ -384,6 +384,7 @@ int dispatch(int argc, char** argv) {
   }
   resolve_own_paths(reporting.analysis.own_paths);
   if (const auto apart = check_apart(reporting); !apart) return refuse(apart.error());
+  reporting.analysis.keeps_history = !reporting.html.empty();
 
   if (checker) {
     recording.check = checking;

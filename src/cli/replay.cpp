@@ -24,6 +24,7 @@ Replay::Replay(trace::ProcessReader& reader, const memory::Options& options,
       origins_(early_origins(reader, options)),
       ledger_(reader.info, options, {&reader.catalog, origins_ ? &*origins_ : nullptr}) {
   if (exporter_ != nullptr) exporter_->begin_process(reader, start_unix_ns, ledger_);
+  if (options.keeps_history) historian_.emplace(ledger_);
 }
 
 void Replay::apply(std::span<const trace::Event> events) {
@@ -32,12 +33,13 @@ void Replay::apply(std::span<const trace::Event> events) {
 }
 
 void Replay::account(std::span<const trace::Event> events) {
-  if (exporter_ == nullptr) {
+  if (exporter_ == nullptr && !historian_) {
     ledger_.apply(events);
     return;
   }
   for (const trace::Event& event : events) {
-    exporter_->add(event);
+    if (exporter_ != nullptr) exporter_->add(event);
+    if (historian_) historian_->add({&event, events.data() + events.size()});
     ledger_.apply({&event, 1});
   }
 }
@@ -53,6 +55,9 @@ ProcessResult Replay::conclude(const trace::Session& session) {
   result.checks = checks_.finish(reader_.info.pid, *origins_, result.summary.findings);
   result.summary.events -= serving_.added_events();
   result.serving = serving_.finish();
+  if (historian_) {
+    result.summary.history = std::make_shared<const memory::History>(historian_->finish(*origins_));
+  }
   return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include "formats/exporter.h"
 #include "memory/checks.h"
+#include "memory/historian.h"
 #include "memory/ledger.h"
 #include "report/report.h"
 #include "serving/gatherer.h"
@@ -44,6 +45,7 @@ class Replay {
   std::optional<symbols::Origins> origins_;
   memory::Ledger ledger_;
   memory::CheckReader checks_{reader_.catalog, options_.launches};
+  std::optional<memory::Historian> historian_;
 };
 
 /// Adds all of a trace's processes to it, in the order given, and what follows from them together.

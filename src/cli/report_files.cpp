@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "report/html.h"
 #include "report/json.h"
 #include "report/sarif.h"
 #include "trace/chunk_file.h"
@@ -49,6 +50,8 @@ std::span<const ReportFile> report_files() {
   static constexpr std::array files{
       ReportFile{"--json", "Also write the report as JSON; - is stdout", &ReportOptions::json,
                  report::to_json},
+      ReportFile{"--html", "Also write the report as one page that works offline; - is stdout",
+                 &ReportOptions::html, report::to_html},
       ReportFile{"--sarif", "Also write the findings as SARIF 2.1.0; - is stdout",
                  &ReportOptions::sarif, report::to_sarif},
   };

@@ -10,6 +10,7 @@
 
 #include "check/summary.h"
 #include "memory/account.h"
+#include "memory/history.h"
 #include "serving/summary.h"
 #include "trace/checksum.h"
 #include "trace/column.h"

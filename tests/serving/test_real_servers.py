@@ -4,6 +4,7 @@ The tests of one server share its trace, so each looks only at its own requests.
 on their order, except that the healthy traffic comes first.
 """
 
+import shutil
 import time
 from statistics import median
 
@@ -11,6 +12,7 @@ import pytest
 
 from harness import COMMAND, accelscope, check, pick, wait_until
 from serving import random_model, traffic
+from serving.page import assert_page_agrees
 from serving.servers import (
     NEWEST_SGLANG,
     SGLANG,
@@ -80,6 +82,11 @@ def test_phases_add_up(healthy):
         phases = [value for value in row["phases_ms"].values() if value is not None]
         assert sum(phases) == pytest.approx(row["e2e_ms"], abs=0.05)
         assert min(phases) >= 0
+
+
+def test_the_page_agrees_with_the_report(server, browser, tmp_path):
+    server.client.burst("pictured", 24, inputs=8, outputs=24)
+    assert_page_agrees(browser, shutil.copytree(server.trace, tmp_path / "trace"), tmp_path)
 
 
 def test_a_repeated_prompt_hits_the_cache(server):
