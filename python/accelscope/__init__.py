@@ -1,6 +1,6 @@
-"""Optional annotations for a program that runs under `accelscope run`.
+"""Optional annotations for a program that runs under `accelscope run`, and `open` to read traces.
 
-Outside it every call does nothing, so they can stay in the code.
+Outside `run` every annotation does nothing, so they can stay in the code.
 """
 
 from __future__ import annotations
@@ -8,14 +8,28 @@ from __future__ import annotations
 import functools
 import inspect
 import weakref
-from typing import Any, SupportsIndex, cast
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, SupportsIndex, cast
 
 from . import _native
 from ._decorator import Function, timed
 from ._native import Span, is_recording, link, mark, span, start, step, stop
 from ._points import counter, instant
 
-# `range` is left out, so that a star import does not hide the built-in.
+if TYPE_CHECKING:
+    from .reading import Error as Error
+    from .reading import Report as Report
+    from .reading import open as open
+else:
+
+    def __getattr__(name: str) -> Any:
+        # A program that only annotates should not pay for importing what reads traces.
+        if name not in ("Error", "Report", "open"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(".reading", __name__), name)
+
+
+# `range` and `open` are left out, so that a star import does not hide the built-ins.
 __all__ = [
     "Owner",
     "Pool",

@@ -67,6 +67,8 @@ void note_untraced(report::TraceSummary& trace) {
   std::map<std::pair<std::string, Obstacle>, std::vector<std::int32_t>> untraced;
   for (const ProcessSummary& process : trace.processes) {
     for (const trace::Launch& launch : process.info.launches) {
+      // A program that reports on itself keeps the command out of the trace on purpose.
+      if (base_name(launch.path) == "accelscope") continue;
       const auto image = last_start.find(launch.pid);
       const bool started = image != last_start.end() && image->second >= launch.time;
       if (launch.obstacle != Obstacle::none || (settled && !started)) {
