@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-pytest.register_assert_rewrite("browsing", "serving.page", "harness", "dumps")
+pytest.register_assert_rewrite("browsing", "dumps", "harness", "serving.page")
 
 from fakes.toolkits import build_ascend, build_cuda  # noqa: E402
 from harness import OTHER_TORCHES, Lab, conda_python, python_with_torch  # noqa: E402

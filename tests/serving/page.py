@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from browsing import cells, open_tab, overflows, region, visit, write_page
+from browsing import cells, open_tab, overflows, region, visit
 from harness import Report
 
 
@@ -11,8 +11,8 @@ def duration(ms):
 
 
 def assert_page_agrees(browser, trace, folder):
-    file = write_page(folder, "report", trace)
-    report = Report.of(trace)
+    file = folder / "page.html"
+    report = Report.of(trace, "--html", file)
     (server,) = report["serving"]["servers"]
     finished = [each for each in report["serving"]["requests"] if each["e2e_ms"] is not None]
     slowest = max(finished, key=lambda request: request["e2e_ms"])

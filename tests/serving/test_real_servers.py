@@ -4,7 +4,6 @@ The tests of one server share its trace, so each looks only at its own requests.
 on their order, except that the healthy traffic comes first.
 """
 
-import shutil
 import time
 from statistics import median
 
@@ -84,11 +83,6 @@ def test_phases_add_up(healthy):
         assert min(phases) >= 0
 
 
-def test_the_page_agrees_with_the_report(server, browser, tmp_path):
-    server.client.burst("pictured", 24, inputs=8, outputs=24)
-    assert_page_agrees(browser, shutil.copytree(server.trace, tmp_path / "trace"), tmp_path)
-
-
 def test_a_repeated_prompt_hits_the_cache(server):
     first, second = (server.client.stream(id, 100, seed="shared") for id in ("miss", "hit"))
     report = server.report()
@@ -127,6 +121,10 @@ def test_queueing_is_named(server):
     ] in finding["help"]
     shortages = [each for each in report["findings"] if each["kind"] == "kv-shortage"]
     assert not any("crowd" in id for each in shortages for id in each["requests"])
+
+
+def test_the_page_agrees_with_the_report(server, browser, tmp_path):
+    assert_page_agrees(browser, server.trace, tmp_path)
 
 
 def test_kv_shortage_is_named(server):
