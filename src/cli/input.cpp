@@ -19,6 +19,7 @@ struct Reader {
 /// Other tools' files, in the order they are tried.
 constexpr std::array readers{
     Reader{open_pytorch_snapshot, "a PyTorch memory snapshot"},
+    Reader{open_msserviceprofiler, "a raw database of msServiceProfiler"},
     Reader{open_memscope, "an msMemScope dump, which has the columns ID, Event, Event Type, ..."},
 };
 

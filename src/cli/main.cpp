@@ -60,7 +60,8 @@ constexpr const char* export_examples = R"(Examples:
   accelscope export memscopeDumpResults --to memscope-csv -o all.csv)";
 
 constexpr const char* input_help =
-    "Traces, directories of a job's traces, PyTorch's memory snapshots, or msMemScope's dumps";
+    "Traces, directories of a job's traces, PyTorch's memory snapshots, msMemScope's dumps, or "
+    "msServiceProfiler's databases";
 
 constexpr const char* ctl_examples = R"(Examples:
   accelscope run --paused -o trace -- python serve.py &

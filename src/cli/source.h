@@ -32,5 +32,6 @@ using OpenedSource = Result<std::unique_ptr<Source>>;
 
 OpenedSource open_memscope(const Path& path);
 OpenedSource open_pytorch_snapshot(const Path& path);
+OpenedSource open_msserviceprofiler(const Path& path);
 
 }  // namespace accelscope::cli

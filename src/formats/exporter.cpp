@@ -5,6 +5,7 @@
 #include "formats/folded.h"
 #include "formats/memscope/export.h"
 #include "formats/otlp/export.h"
+#include "formats/msserviceprofiler/export.h"
 #include "formats/tables/export.h"
 #include "formats/timeline/export.h"
 
@@ -18,6 +19,7 @@ std::span<const ExportFormat> export_formats() {
       ExportFormat{"otlp", Destination::file_or_url, otlp::export_traces},
       ExportFormat{"sqlite", Destination::file, tables::export_sqlite},
       ExportFormat{"parquet", Destination::directory, tables::export_parquet},
+      ExportFormat{"serving-csv", Destination::directory, msserviceprofiler::export_csv},
       ExportFormat{"memscope-csv", Destination::file, memscope::export_csv},
       ExportFormat{"memscope-db", Destination::file, memscope::export_database},
   };

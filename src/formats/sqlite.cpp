@@ -19,6 +19,23 @@ Database connect(const Path& path, std::string_view options, int flags) {
   return {database, sqlite3_close};
 }
 
+Database connect_to_input(const Path& path) {
+  std::error_code error;
+  // SQLite looks for its other files where a link leads.
+  const std::string real = std::filesystem::canonical(path, error);
+  const auto has = [&](const char* suffix) { return std::filesystem::exists(real + suffix, error); };
+  // Even to read a database in WAL mode, SQLite makes a log and an index beside it, unless told
+  // that it is final.
+  if (!has("-wal")) return connect(path, "?immutable=1", SQLITE_OPEN_READONLY);
+  // The log has no writer if it has no index. One who is alone keeps the index in memory.
+  const bool is_alone = !has("-shm");
+  Database database =
+      connect(path, is_alone ? "?vfs=unix-none" : "?readonly_shm=1", SQLITE_OPEN_READONLY);
+  sqlite3_db_config(database.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  if (is_alone) sqlite3_exec(database.get(), "PRAGMA locking_mode = EXCLUSIVE", {}, {}, {});
+  return database;
+}
+
 Statement prepare(const Database& database, const std::string& sql) {
   sqlite3_stmt* statement = nullptr;
   sqlite3_prepare_v2(database.get(), sql.c_str(), -1, &statement, nullptr);

@@ -16,6 +16,9 @@ using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 /// statement, with the reason.
 Database connect(const Path& path, std::string_view options, int flags);
 
+/// Reads what has been committed, even while its writer runs, and neither changes nor makes a file.
+Database connect_to_input(const Path& path);
+
 /// Null on failure.
 Statement prepare(const Database& database, const std::string& sql);
 

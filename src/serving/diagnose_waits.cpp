@@ -28,6 +28,10 @@ constexpr Advice for_token_budget{
 constexpr Advice for_admission{"the batches had room, so look at what admits requests",
                                "--schedule-policy, --max-loras-per-batch, grammar compilation",
                                "--scheduling-policy, --max-loras, grammar compilation"};
+constexpr Advice for_unknown_cause{
+    "record the server with accelscope run, which sees the limit that holds requests back",
+    "until then, try --max-running-requests or --mem-fraction-static",
+    "until then, try --max-num-seqs or --gpu-memory-utilization"};
 
 struct Held {
   Interval time;
@@ -141,6 +145,9 @@ void explain_queueing(const Summary& summary, const Observations& seen, const Sc
   } else if (scene.reason == Reason::token_budget) {
     cause = "each batch had as many prompt tokens as it may";
     advice = &for_token_budget;
+  } else if (!seen.max_batch_size) {
+    cause = "what held them back was not recorded";
+    advice = &for_unknown_cause;
   }
   finding.details.push_back(
       fmt::format("{}; up to {} waited at once", cause, format_count(scene.deepest_queue)));

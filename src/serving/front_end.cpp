@@ -66,8 +66,9 @@ void FrontEnd::respond(const Reading& point, Exchange& exchange) {
   point.update(exchange.tokens);
   const Count after = exchange.tokens.output;
   exchange.streams = point.flag(Word::stream);
-  // Without counts, each chunk is taken for one token.
-  const std::uint32_t fresh = after ? *after - std::min(*after, before.value_or(0)) : 1;
+  // Without counts, or with one only at the end, each chunk is taken for one token.
+  const bool is_counted = after && (before || exchange.chunks == 0);
+  const std::uint32_t fresh = is_counted ? *after - std::min(*after, before.value_or(0)) : 1;
   if (fresh != 0) {
     if (exchange.chunks++ == 0) {
       exchange.first_chunk = now;
@@ -78,7 +79,8 @@ void FrontEnd::respond(const Reading& point, Exchange& exchange) {
     exchange.last_chunk = now;
   }
   const std::string_view reason = point.spelling(Word::finish_reason);
-  if (reason.empty() || (exchange.aborted && reason == "abort")) return;
+  const bool is_last = !reason.empty() || point.flag(Word::last);
+  if (!is_last || (exchange.aborted && reason == "abort")) return;
   exchange.ended = now;
   exchange.aborted = reason == "abort";
   exchange.finish_reason = point.text(Word::finish_reason);

@@ -41,6 +41,7 @@ constexpr auto words = std::to_array<std::pair<std::string_view, Word>>({
     {"earlierNs", Word::earlier},
     {"probe", Word::probe},
     {"stream", Word::stream},
+    {"last", Word::last},
     {"recvTokenSize", Word::input_tokens},
     {"replyTokenSize", Word::output_tokens},
     {"cachedTokens", Word::cached_tokens},
@@ -61,6 +62,7 @@ constexpr auto words = std::to_array<std::pair<std::string_view, Word>>({
     {"FreeBlocks", Word::free_tokens},
     {"fullEvictableSize", Word::evictable_tokens},
     {"tokenBytes", Word::token_bytes},
+    {"pageSize", Word::block_tokens},
     {"freedTokens", Word::freed_tokens},
     {"generation", Word::generation},
 });

@@ -43,6 +43,7 @@ enum class Word : std::uint8_t {
   earlier,
   probe,
   stream,
+  last,
   input_tokens,
   output_tokens,
   cached_tokens,
@@ -63,6 +64,7 @@ enum class Word : std::uint8_t {
   free_tokens,
   evictable_tokens,
   token_bytes,
+  block_tokens,
   freed_tokens,
   generation,
 };

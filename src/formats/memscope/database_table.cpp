@@ -114,11 +114,7 @@ class DatabaseWriter final : public TableWriter {
 }  // namespace
 
 Result<std::unique_ptr<TableReader>> read_database(const Path& path) {
-  // Even to read a database in WAL mode, SQLite makes files beside it, unless told that it is
-  // final.
-  std::error_code error;
-  const bool has_log = std::filesystem::file_size(path.string() + "-wal", error) != 0 && !error;
-  Database database = connect(path, has_log ? "" : "?immutable=1", SQLITE_OPEN_READONLY);
+  Database database = connect_to_input(path);
   const auto unreadable = [&] {
     return fail("cannot read {}: {}", path.string(), sqlite3_errmsg(database.get()));
   };

@@ -6,32 +6,12 @@
 
 #include "base/text.h"
 #include "formats/encoding.h"
+#include "formats/input_files.h"
 #include "formats/memscope/dump_reader.h"
 #include "formats/memscope/row_parser.h"
 
 namespace accelscope::formats::memscope {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// Enough for RESULTS/RUN/device_N/dump/FILE, and for one folder around that.
-constexpr int max_depth = 4;
-
-std::vector<Path> files_below(const Path& directory) {
-  std::vector<Path> files;
-  std::error_code error;
-  fs::recursive_directory_iterator entry(directory, fs::directory_options::skip_permission_denied,
-                                         error);
-  for (; entry != fs::recursive_directory_iterator(); entry.increment(error)) {
-    // Editors' copies and our own drafts are hidden.
-    const bool hidden = entry->path().filename().string().starts_with('.');
-    if (hidden || entry.depth() == max_depth) entry.disable_recursion_pending();
-    if (std::error_code gone; !hidden && entry->is_regular_file(gone))
-      files.push_back(entry->path());
-  }
-  std::ranges::sort(files);
-  return files;
-}
 
 Path run_of(const Path& file) {
   const Path device = file.parent_path().parent_path();
@@ -115,12 +95,8 @@ class Import {
 }  // namespace
 
 Result<std::vector<Run>> find_dumps(const Path& input) {
-  std::error_code error;
-  std::vector<Path> files;
-  if (fs::is_directory(input, error)) files = files_below(input);
-  if (fs::is_regular_file(input, error)) files = {input};
   std::map<Path, Run> by_run;
-  for (const Path& file : files) {
+  for (const Path& file : files_of(input)) {
     const auto table = read_table(file);
     if (!table) return fail(table.error());
     if (*table) by_run[run_of(file)].push_back(file);

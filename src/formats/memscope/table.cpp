@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "formats/input_files.h"
+
 namespace accelscope::formats::memscope {
 namespace {
 
@@ -46,9 +48,7 @@ Result<> Layout::check(const Path& path) const {
 Result<std::unique_ptr<TableReader>> read_table(const Path& path) {
   auto file = File::open(path, O_RDONLY);
   if (!file) return fail(file.error());
-  std::array<char, 15> magic{};
-  file->read_object(0, magic);
-  return bytes_of(magic) == "SQLite format 3" ? read_database(path) : read_csv(std::move(*file));
+  return is_database(*file) ? read_database(path) : read_csv(std::move(*file));
 }
 
 }  // namespace accelscope::formats::memscope
