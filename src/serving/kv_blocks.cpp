@@ -35,8 +35,12 @@ void KvBlocks::take(std::uint32_t holder, StringId label, std::uint64_t tokens,
   if (token_bytes_ == 0 || tokens == 0) return;
   // Evictions are not recorded, but at least this many must have gone.
   if (holder != cache && held_ + tokens > total_) give_back(cache, held_ + tokens - total_, time);
+  holdings_[holder].label = label;
+  add_block(holder, tokens, time);
+}
+
+void KvBlocks::add_block(std::uint32_t holder, std::uint64_t tokens, std::uint64_t time) {
   Holding& holding = holdings_[holder];
-  holding.label = label;
   holding.blocks.push_back(static_cast<std::uint32_t>(tokens));
   emit(EventKind::allocate, address_of(holder, holding.end), tokens * token_bytes_, time);
   holding.end += tokens;
@@ -53,7 +57,7 @@ void KvBlocks::give_back(std::uint32_t holder, std::uint64_t tokens, std::uint64
     emit(EventKind::free, address_of(holder, holding.first), 0, time);
     holding.first += block;
     held_ -= block;
-    if (block > tokens) return take(holder, holding.label, block - tokens, time);
+    if (block > tokens) return add_block(holder, block - tokens, time);
     tokens -= block;
   }
   if (holding.blocks.empty()) holdings_.erase(found);

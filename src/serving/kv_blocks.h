@@ -50,6 +50,7 @@ class KvBlocks {
 
   [[nodiscard]] Address address_of(std::uint32_t holder, std::uint64_t token) const;
   [[nodiscard]] std::uint64_t held_by(std::uint32_t holder) const;
+  void add_block(std::uint32_t holder, std::uint64_t tokens, std::uint64_t time);
   void emit(trace::EventKind kind, Address address, std::uint64_t value, std::uint64_t time);
 
   PoolId pool_;

@@ -303,6 +303,7 @@ void Scheduling::finish() {
   for (std::uint32_t row = 0; row < progress_.size(); ++row) end_wait(row, seen_.end);
   if (!is_scheduler_) return;
   std::vector<Slice> cuts;
+  cuts.reserve(seen_.gc_pauses.size() + seen_.gaps.size());
   for (const GcPause& pause : seen_.gc_pauses) cuts.push_back({pause.time, Work::gc});
   for (const Interval& gap : seen_.gaps) cuts.push_back({gap, Work::unrecorded});
   std::ranges::sort(cuts, {}, [](const Slice& cut) { return cut.time.begin; });

@@ -74,7 +74,7 @@ class Tally {
     for (std::size_t phase = 0; phase < phase_names.size(); ++phase)
       summary_.phases.at(phase) += request.phases.at(phase);
     slowest_.emplace(*request.e2e, row);
-    if (slowest_.size() > 500) slowest_.erase(slowest_.begin());
+    if (slowest_.size() > 500) slowest_.erase(std::prev(slowest_.end()));
   }
 
   void finish() {
@@ -82,8 +82,7 @@ class Tally {
     summary_.tpot = metric_of(std::move(tpots_));
     summary_.e2e = metric_of(std::move(e2es_));
     if (looked_up_ != 0) summary_.cache_hit_rate = hits_ / looked_up_;
-    for (auto each = slowest_.rbegin(); each != slowest_.rend(); ++each)
-      summary_.slowest.push_back(each->second);
+    for (const auto& [time, row] : slowest_) summary_.slowest.push_back(row);
     Histogram gaps;
     for (const Observations& seen : summary_.processes) gaps.merge(seen.token_gaps);
     summary_.itl = gaps.distribution();
@@ -97,7 +96,7 @@ class Tally {
   std::vector<double> ttfts_;
   std::vector<double> tpots_;
   std::vector<double> e2es_;
-  std::set<std::pair<Time, std::uint32_t>> slowest_;
+  std::set<std::pair<Time, std::uint32_t>, std::greater<>> slowest_;
   double hits_ = 0;
   double looked_up_ = 0;
 };
