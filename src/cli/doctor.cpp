@@ -155,7 +155,9 @@ void check_pytorch(Checklist& list, const ProcessSummary& process, unsigned stat
 }
 
 void check_python(Checklist& list, const std::string& python) {
-  const auto summary = probe({python, "-c", python_probe}, trace::HostMode::large);
+  // As <string>, its lines would be mixed up with those that .pth files run.
+  constexpr const char* runner = "import sys; exec(compile(sys.argv[1], '<probe>', 'exec'))";
+  const auto summary = probe({python, "-c", runner, python_probe}, trace::HostMode::large);
   const auto status = static_cast<unsigned>(summary ? summary->session.exit_status.value_or(0) : 0);
   const ProcessSummary* process = nullptr;
   // A launcher such as pyenv's shim runs other programs first.

@@ -49,6 +49,16 @@ bool is_segment(const Finding& finding, const Pool& pool, const Ledger& ledger) 
   });
 }
 
+/// A driver takes host memory in a burst as it starts and loads kernels, all inside one call of the
+/// user's. A Python stack does not show that it is the driver's.
+bool is_drivers_start(const Finding& finding, const Ledger& ledger) {
+  const bool is_burst = finding.growth && !finding.growth->by_steps && finding.growth->seconds < 10;
+  return is_burst && finding.pool == "host" && finding.holder.path.empty() &&
+         finding.origin.where && finding.origin.where->python &&
+         std::ranges::any_of(ledger.pools(),
+                             [](const Pool* pool) { return pool->info.is_drivers(); });
+}
+
 /// Where no steps give it a rate, a leak in a loop needs no second finding.
 bool repeats_a_leak(const Finding& growth, const ProcessSummary& summary) {
   const auto place = [](const Finding& each) {
@@ -128,7 +138,7 @@ void add_accumulation(const Ledger& ledger, std::optional<std::uint64_t> host_ca
       finding.pid = summary.info.pid;
       finding.pool = pool->info.name;
       finding.device = pool->info.device;
-      if (is_segment(finding, *pool, ledger) ||
+      if (is_segment(finding, *pool, ledger) || is_drivers_start(finding, ledger) ||
           (finding.growth && repeats_a_leak(finding, summary)))
         continue;
       all.push_back(std::move(finding));

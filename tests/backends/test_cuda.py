@@ -285,3 +285,23 @@ def test_python_through_ctypes_and_nvidias_bindings(lab, cuda, faulty):
         ("ctypes", "leak", 1, 1001),
     ]
     assert report.pool("cuda")["peak_bytes"] == 3003
+
+
+@pytest.mark.parametrize(
+    ("keep", "with_driver", "kinds"),
+    [("malloc", True, []), ("malloc", False, ["growth"]), ("bytearray", True, ["growth"])],
+)
+def test_a_burst_of_native_host_memory_is_the_drivers(lab, cuda, keep, with_driver, kinds):
+    script = lab.script(
+        f"""
+        import ctypes
+        malloc = ctypes.CDLL(None).malloc
+        if {with_driver}:
+            runtime, block = ctypes.CDLL("libcudart.so.13"), ctypes.c_void_p()
+            assert runtime.cudaMalloc(ctypes.byref(block), 8) == runtime.cudaFree(block) == 0
+        kept = []
+        for _ in range(100):
+            kept.append({keep}(2_000_000))
+        """
+    )
+    assert lab.trace_python(script, env=cuda.env).kinds == kinds

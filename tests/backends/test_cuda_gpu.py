@@ -124,3 +124,33 @@ def test_training_with_a_graph_and_pytorchs_profiler(lab):
     assert report.bytes_at("torch.cuda", script, "batch") == 256 * 256 * 4
     assert (report["findings"], "graph" in report.notes) == ([], True)
     assert report.work("cuda")["launches"] > 0
+
+
+def test_starting_the_driver_is_no_growth(lab):
+    script = lab.script("import torch; print((torch.ones(9, device='cuda') * 2).sum().item())")
+    assert lab.trace_python(script)["findings"] == []
+
+
+def test_the_wait_for_the_model_is_not_blamed_on_the_sampler(lab, faulty):
+    script = lab.script(
+        f"""
+        import time, torch
+        from accelscope import span
+        weights = torch.ones(8192, 8192, device="cuda")
+        batch = dict(request="a", batch_type="decode", device="cuda")
+        for _ in range(30):
+            with span("batchFrameworkProcessing", **batch):
+                pass
+            with span("modelExec", **batch):
+                with span("forward"):
+                    logits = weights @ weights
+                with span("sample"):
+                    logits[0].argmax().item()
+                    time.sleep(0.1 * {faulty})
+        """
+    )
+    report = lab.trace_python(script)
+    stages = report["serving"]["servers"][0]["stages"]
+    median = {stage["name"]: stage["duration_ms"]["p50"] for stage in stages}
+    assert median["sample"] > 5 * median["forward"]
+    assert (report.kinds, "may be the wait" in report.notes) == (["slow-sampler"] * faulty, False)

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 
@@ -22,6 +23,17 @@ def test_what_is_not_installed_is_no_problem(lab):
     result = accelscope("doctor", "--python", python)
     assert (result.returncode, verdicts(result)["python"]) == (0, "ok")
     assert verdicts(result)["pytorch"] == verdicts(result)["python api"] == "absent"
+
+
+def test_what_start_up_code_allocates_is_not_taken_for_the_probe(lab):
+    lines = "\\n".join(f"kept{line} = bytes(99999)" for line in range(9))
+    lab.write("site/sitecustomize.py", f"exec('{lines}')")
+    lab.write("site/torch.py", "raise ModuleNotFoundError(name='torch')")
+    environment = {**os.environ, "PYTHONPATH": str(lab.directory / "site")}
+    assert (
+        verdicts(accelscope("doctor", "--python", sys.executable, env=environment))["python"]
+        == "ok"
+    )
 
 
 def test_it_says_how_to_mend_what_would_not(lab):
