@@ -85,6 +85,13 @@ def test_attributes_are_read_from_the_call(lab, python):
     assert pick(second[2], "rate", "total", "note") == (5, 9, "late")
 
 
+def test_a_parameter_comes_before_the_word_of_the_same_name(lab):
+    symbols = '- {symbol: "work:f", attributes: [{name: args}, {name: kwargs, expr: len(kwargs)}]}'
+    script = "import work; work.f(1, args=7, more=8)"
+    report = trace(lab, symbols, script, work="def f(first, args, **kwargs): pass")
+    assert spans_of(report) == [("f", [], {"args": 7, "kwargs": 1})]
+
+
 KINDS = """\
     import asyncio
 

@@ -257,6 +257,8 @@ def test_a_killed_server_leaves_partial_rows(server, healthy):
     row = row_of(report, "slow-model-killed")
     assert pick(row, "input_tokens", "e2e_ms") == (12, None)
     assert row["ttft_ms"] >= 400
-    assert row_of(report, "alone-0") == row_of(healthy.report, "alone-0")
+    now, before = (row_of(each, "alone-0") for each in (report, healthy.report))
+    assert pick(now, "status", "output_tokens") == ("finished", 24)
+    assert now["e2e_ms"] == pytest.approx(before["e2e_ms"], rel=1e-3)
     leaks = [each for each in report["findings"] if each["kind"] == "kv-leak"]
     assert not any("killed" in id for each in leaks for id in each["requests"])

@@ -24,9 +24,9 @@ class Unfit(Exception):
 
 def _getter(parameters: list[inspect.Parameter], name: str) -> Getter:
     names = [parameter.name for parameter in parameters]
-    if name == "args":
+    if name == "args" and name not in names:
         return lambda args, kwargs: args
-    if name == "kwargs":
+    if name == "kwargs" and name not in names:
         return lambda args, kwargs: kwargs
     if name in ("this", "self") and name not in names and names:
         return lambda args, kwargs: args[0]

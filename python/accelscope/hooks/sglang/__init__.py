@@ -50,6 +50,7 @@ def _front_end_hooks() -> list[Hook]:
             front.respond,
             Versions(before=_STREAM_SPLIT),
             each_item=True,
+            switch=front.sees_answers,
         ),
         Hook(
             f"{_TOKENIZER}._stream_one_response",
@@ -57,6 +58,7 @@ def _front_end_hooks() -> list[Hook]:
             front.respond,
             Versions(first=_STREAM_SPLIT),
             each_item=True,
+            switch=front.sees_answers,
         ),
         Hook(
             f"{_MANAGERS}.detokenizer_manager:DetokenizerManager.handle_batch_token_id_out",

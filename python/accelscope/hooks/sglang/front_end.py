@@ -8,7 +8,7 @@ from typing import Any
 
 from ... import _native
 from .. import points
-from ..declaration import CallFailed, Watch
+from ..declaration import CallFailed, Switch, Watch
 
 _PROBE_PREFIX = "HEALTH_CHECK"
 
@@ -24,6 +24,7 @@ class FrontEnd:
     def __init__(self) -> None:
         self._unanswered: dict[str, object] = {}
         """By id, the input whose failure would be that request's. An id may be used again."""
+        self.sees_answers = Switch(before_off=self._unanswered.clear)
         self._sample: str | None = None
         self._template: ContextVar[points.EarlyWork | None] = ContextVar("template", default=None)
 
@@ -52,7 +53,8 @@ class FrontEnd:
         if template and (age is None or time.monotonic_ns() - template.end_ns > age * 1e9):
             template = None
         points.arrive(ids, age, template, probe=1 if is_probe else None)
-        self._unanswered.update(dict.fromkeys(ids, obj))
+        if self.sees_answers.on:
+            self._unanswered.update(dict.fromkeys(ids, obj))
 
     def sample(self, this: Any) -> Watch:
         """With n > 1, each sample gets a new id, as does one more request that fills the cache."""

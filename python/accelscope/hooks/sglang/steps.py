@@ -48,6 +48,7 @@ class Steps:
             return
         yield
         for request in ending:
+            # Output can be put off to a later call. An embedding has none to mark.
             if request.finished_output or not request.output_ids:
                 reason = request.finished_reason.to_json()["type"]
                 points.finish(request.rid, reason, batches.token_counts(request))
