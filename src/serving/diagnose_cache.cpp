@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "base/text.h"
@@ -47,6 +48,19 @@ struct Prompt {
   double hit_rate;
 };
 
+/// Whether new and repeated prompts in random order would give such a run in one trace of 1,000.
+/// Where nearly all miss, there is no order to speak of.
+bool is_chance(const Run& run, std::size_t misses, std::size_t prompts) {
+  const double usual = static_cast<double>(misses) / static_cast<double>(prompts);
+  if (usual >= 0.9) return false;
+  const auto length = static_cast<double>(run.last - run.first + 1);
+  const double share = static_cast<double>(run.flagged) / length;
+  // Chernoff's bound on the binomial distribution.
+  const double surprise = share * std::log(share / usual) +
+                          (share < 1 ? (1 - share) * std::log((1 - share) / (1 - usual)) : 0);
+  return share < 0.9 || length * surprise < std::log(1000 * static_cast<double>(prompts));
+}
+
 class PrefixMisses final : public Detector {
  public:
   void add(const Request& request) override {
@@ -63,7 +77,9 @@ class PrefixMisses final : public Detector {
     for (const auto& [seen, prompts] : prompts_) {
       std::vector<bool> missed;
       for (const Prompt& prompt : prompts) missed.push_back(prompt.hit_rate < 0.1);
-      const std::vector<Run> runs = find_runs(missed, 20);
+      std::vector<Run> runs = find_runs(missed, 20);
+      const auto misses = static_cast<std::size_t>(std::ranges::count(missed, true));
+      std::erase_if(runs, [&](const Run& run) { return is_chance(run, misses, missed.size()); });
       if (runs.empty()) continue;
       if (auto finding = judge(summary, *seen, prompts, runs))
         found.push_back({seen, std::move(*finding)});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <span>
 
@@ -27,6 +28,17 @@ struct Load {
   double work = 0;
 };
 
+/// Mann and Whitney's test: by how many standard deviations `values` rank above `others`.
+double rank_excess(const std::vector<double>& values, std::vector<double> others) {
+  std::ranges::sort(others);
+  double wins = 0;
+  for (const double value : values)
+    wins += static_cast<double>(std::ranges::lower_bound(others, value) - others.begin());
+  const auto pairs = static_cast<double>(values.size() * others.size());
+  return (wins - pairs / 2) /
+         std::sqrt(pairs * static_cast<double>(values.size() + others.size() + 1) / 12);
+}
+
 class ReplicaImbalance final : public Detector {
  public:
   void add(const Request& request) override {
@@ -46,8 +58,10 @@ class ReplicaImbalance final : public Detector {
     std::map<const Observations*, std::pair<double, Finding>> worst;
     for (std::size_t window = 0; window < windows; ++window) {
       const std::size_t first = served_.size() * window / windows;
-      auto verdict = judge(summary, std::span(served_).subspan(
-                                        first, served_.size() * (window + 1) / windows - first));
+      auto verdict =
+          judge(summary,
+                std::span(served_).subspan(first, served_.size() * (window + 1) / windows - first),
+                windows * replicas);
       if (!verdict) continue;
       auto& [ratio, finding] = worst[verdict->seen];
       const std::uint64_t count = finding.count + 1;
@@ -74,7 +88,8 @@ class ReplicaImbalance final : public Detector {
     Finding finding;
   };
 
-  static std::optional<Verdict> judge(const Summary& summary, std::span<const Served> served) {
+  static std::optional<Verdict> judge(const Summary& summary, std::span<const Served> served,
+                                      std::size_t tries) {
     std::map<const Observations*, Load> loads;
     Interval time{served.front().time.begin, 0};
     for (const Served& each : served) {
@@ -109,6 +124,14 @@ class ReplicaImbalance final : public Detector {
         of_others([](const Load& load) { return static_cast<double>(load.latencies.size()); });
     const double tokens = of_others([](const Load& load) { return load.tokens; });
     if (latency < 1.5 * usual || latency < usual + 20e6 || hot.work < work) return std::nullopt;
+    // Equal replicas get unequal requests. Chance may pass this in one trace of 1,000.
+    std::vector<double> others;
+    for (const Served& each : served) {
+      if (each.scheduler != seen) others.push_back(static_cast<double>(each.time.length()));
+    }
+    if (rank_excess(hot.latencies, std::move(others)) <
+        std::sqrt(2 * std::log(1000 * static_cast<double>(tries))))
+      return std::nullopt;
 
     const bool has_more_requests = static_cast<double>(hot.latencies.size()) >= 1.3 * requests;
     const bool has_more_tokens = hot.tokens >= 1.3 * tokens && tokens != 0;

@@ -207,7 +207,10 @@ class LengthImbalance final : public Detector {
   static const Party* cause_of(const Observations& seen, const Parties& parties,
                                const Party& victim) {
     Time collected = 0;
-    for (const GcPause& pause : seen.gc_pauses) collected += pause.time.overlap(victim.time);
+    auto pause = std::ranges::upper_bound(seen.gc_pauses, victim.time.begin, {},
+                                          [](const GcPause& one) { return one.time.end; });
+    for (; pause != seen.gc_pauses.end() && pause->time.begin < victim.time.end; ++pause)
+      collected += pause->time.overlap(victim.time);
     auto each = std::ranges::lower_bound(parties.long_ones, victim.time.begin, {},
                                          [](const Party& party) { return party.time.end; });
     for (; each != parties.long_ones.end() && each->time.begin < victim.time.end; ++each) {

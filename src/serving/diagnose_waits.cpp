@@ -162,7 +162,7 @@ class Waits final : public Detector {
  public:
   void add(const Request& request) override {
     for (const Wait& wait : request.waits) {
-      const bool retracted = wait.phase == Phase::retracted;
+      const bool retracted = wait.phase == Phase::retracted && wait.reason == Reason::kv;
       const bool was_refused = wait.phase == Phase::queue && wait.reason >= Reason::kv &&
                                wait.reason <= Reason::admission;
       const Time time = wait.time.length();

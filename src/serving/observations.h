@@ -84,7 +84,13 @@ struct Slice {
 
 /// A part of a request's stay with the scheduler.
 struct Stretch {
-  enum class State : std::uint8_t { queued, retracted, prefilling, decoding };
+  enum class State : std::uint8_t {
+    queued,
+    retracted,  ///< Sent back to the queue for want of KV room.
+    preempted,  ///< Sent back for any other reason.
+    prefilling,
+    decoding,
+  };
 
   Interval time;
   State state{};

@@ -87,9 +87,13 @@ class Divider {
     for (const Stretch& stretch : stay.stretches) {
       const Time end = std::min(stretch.time.end, stay.finished);
       run_until(std::min(stretch.time.begin, end), nullptr, scheduler);
-      if (stretch.state == State::queued || stretch.state == State::retracted) {
+      if (stretch.state < State::prefilling) {
+        const std::size_t waits = request_.waits.size();
         wait_until(end, stretch.state == State::queued ? Phase::queue : Phase::retracted,
                    scheduler);
+        if (request_.waits.size() != waits && stretch.state != State::queued)
+          request_.waits.back().reason =
+              stretch.state == State::retracted ? Reason::kv : Reason::admission;
         last_decoded_ = never;
       } else {
         run_until(end, &stretch, scheduler);

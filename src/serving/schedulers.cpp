@@ -126,8 +126,10 @@ Scheduler summarize_scheduler(const Summary& summary, std::uint32_t process, Int
   auto depth = seen.queue.begin();
   for (const Batch& batch : seen.batches) {
     (batch.type == BatchType::prefill ? prefills : decodes).push_back(batch.size);
-    while (depth != seen.queue.end() && depth->time <= batch.forming.end) ++depth;
-    if (depth != seen.queue.begin()) depths.push_back(depth[-1].size);
+    Count deepest = depth != seen.queue.begin() ? Count(depth[-1].size) : std::nullopt;
+    for (; depth != seen.queue.end() && depth->time <= batch.forming.end; ++depth)
+      deepest = std::max(deepest.value_or(0), depth->size);
+    if (deepest) depths.push_back(*deepest);
   }
   const std::vector<const Observations*> ranks = ranks_of(summary, seen);
   return {.process = process,

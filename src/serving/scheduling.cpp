@@ -50,7 +50,6 @@ std::uint32_t Scheduling::row_of(Text id, Time time, bool arrives) {
     seen_.stays.push_back({.first_seen = time, .id = id});
     progress_.emplace_back();
     grown_at(latest_, id) = static_cast<std::uint32_t>(seen_.stays.size());
-    ++open_stays_;
   }
   return latest_[id] - 1;
 }
@@ -112,6 +111,8 @@ void Scheduling::follow(const Reading& point, std::uint32_t row) {
       if (progress.is_retracted) break;
       progress.waiting_since = now;
       progress.is_retracted = true;
+      progress.lacks_kv =
+          point.spelling(Word::reason).empty() || point.spelling(Word::reason) == "kv";
       ++stay.retractions;
       seen_.retractions.push_back(now);
       break;
@@ -140,11 +141,12 @@ void Scheduling::follow(const Reading& point, std::uint32_t row) {
 void Scheduling::end_wait(std::uint32_t row, Time time) {
   Progress& progress = progress_[row];
   if (progress.waiting_since == never) return;
+  const State sent_back = progress.lacks_kv ? State::retracted : State::preempted;
   std::vector<Stretch>& stretches = seen_.stays[row].stretches;
   const Time begin =
       std::max(progress.waiting_since, stretches.empty() ? 0 : stretches.back().time.end);
   stretches.push_back(
-      {{begin, std::max(begin, time)}, progress.is_retracted ? State::retracted : State::queued});
+      {{begin, std::max(begin, time)}, progress.is_retracted ? sent_back : State::queued});
   progress.waiting_since = never;
   progress.is_retracted = false;
 }
@@ -158,7 +160,7 @@ void Scheduling::end_stay(const Reading& point, std::uint32_t row) {
   if (stay.finish_reason != 0) stay.aborted = point.spelling(Word::finish_reason) == "abort";
   end_wait(row, stay.finished);
   stay.stretches.shrink_to_fit();
-  --open_stays_;
+  if (progress_[row].recording == recording_) --running_;
 }
 
 void Scheduling::form_batch(const Reading& point) {
@@ -170,6 +172,9 @@ void Scheduling::form_batch(const Reading& point) {
   for (std::size_t index = 0; index < point.requests.size(); ++index) {
     const std::uint32_t row = row_of(point.requests[index], point.time.begin);
     end_wait(row, point.time.end);
+    if (seen_.stays[row].finished == never &&
+        std::exchange(progress_[row].recording, recording_) != recording_)
+      ++running_;
     batch.continues = batch.continues || progress_[row].last_turn != 0;
     progress_[row].is_prefilling =
         prefilling.empty() ? batch.type == BatchType::prefill : prefilling[index] != 0;
@@ -244,7 +249,7 @@ void Scheduling::note_level(const Reading& point) {
   blocks_.set_free(*free, now);
   blocks_.label_at_peak(now);
 
-  if (open_stays_ != 0) return;
+  if (running_ != 0) return;
   const std::int64_t missing = std::int64_t{*total} - *free - evictable.value_or(0) - kv_held_;
   Unclaimed& unclaimed = seen_.unclaimed;
   if (missing <= 0) {
@@ -295,12 +300,19 @@ void Scheduling::resume(Interval gap) {
   // No stretch goes on across the gap.
   for (std::uint64_t& turn : turns_) ++turn;
   awaits_results_ = false;
+  ++recording_;
+  running_ = 0;
   seen_.unclaimed = {};
   blocks_.forget();
 }
 
 void Scheduling::finish() {
-  for (std::uint32_t row = 0; row < progress_.size(); ++row) end_wait(row, seen_.end);
+  for (std::uint32_t row = 0; row < progress_.size(); ++row) {
+    // One that was never heard of again after a gap may have been served in it.
+    const auto gap =
+        std::ranges::lower_bound(seen_.gaps, progress_[row].waiting_since, {}, &Interval::begin);
+    end_wait(row, gap != seen_.gaps.end() ? gap->begin : seen_.end);
+  }
   if (!is_scheduler_) return;
   std::vector<Slice> cuts;
   cuts.reserve(seen_.gc_pauses.size() + seen_.gaps.size());

@@ -31,7 +31,9 @@ class Scheduling {
   struct Progress {
     Time waiting_since = never;
     std::uint64_t last_turn = 0;  ///< The number of the last slice that it was in, in its kind.
+    std::uint32_t recording = 0;  ///< The one in which it was last in a batch.
     bool is_retracted = false;
+    bool lacks_kv = false;
     bool is_prefilling = true;  ///< As its last mixed batch was formed.
     bool has_decoded = false;
   };
@@ -64,7 +66,8 @@ class Scheduling {
   std::vector<Member> step_members_;
   Work step_work_{};
   std::vector<Member> members_;
-  std::uint64_t open_stays_ = 0;
+  std::uint32_t recording_ = 1;  ///< Counts the stretches between gaps.
+  std::uint64_t running_ = 0;    ///< Unfinished stays that have been in a batch of this recording.
   std::int64_t kv_held_ = 0;
 };
 

@@ -54,8 +54,10 @@ class Tally {
   void add(const Request& request, std::uint32_t row) {
     ++summary_.statuses.at(static_cast<std::size_t>(request.status));
     const Time reached = summary_.time.exists() ? summary_.time.end : 0;
-    summary_.busy_time +=
-        Interval{std::max(reached, request.time.begin), request.time.end}.length();
+    const Interval fresh{std::max(reached, request.time.begin), request.time.end};
+    const Observations& witness =
+        request.scheduler != nullptr ? *request.scheduler : summary_.processes.front();
+    summary_.busy_time += fresh.length() - witness.unrecorded(fresh);
     summary_.time = {std::min(summary_.time.begin, request.time.begin),
                      std::max(reached, request.time.end)};
     const auto& [input, output, cached] = request.tokens;

@@ -119,7 +119,7 @@ struct Scheduler {
   std::uint64_t retractions = 0;
   std::optional<Distribution> prefill_batch_size;
   std::optional<Distribution> decode_batch_size;
-  std::optional<Distribution> queue_depth;  ///< As each batch was formed.
+  std::optional<Distribution> queue_depth;  ///< The most that waited for each batch.
   std::optional<Distribution> step_gap;     ///< Between two steps, unless the server was idle.
   std::optional<KvUse> kv;
   Series series;

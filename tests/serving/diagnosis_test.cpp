@@ -40,6 +40,7 @@ struct With {
   int lost_in_cache = 0;
   int replica = 0;
   Time second_rank_delay = 0;
+  bool varies = false;  ///< Half of the prompts are new, and answers have any length.
   unsigned seed = 1;
 };
 
@@ -54,9 +55,11 @@ class Server {
     for (int number = 0; number < setup_.requests; ++number) {
       const Time arrival = number * setup_.interval;
       const bool is_long = setup_.long_prompt != 0 && number % 8 == 7;
-      const Job job{std::to_string(setup_.replica * 1000 + number), arrival + setup_.tokenize,
-                    is_long ? setup_.long_prompt : setup_.prompt,
-                    number < setup_.hits_until ? setup_.cached : 0};
+      Job job{std::to_string(setup_.replica * 1000 + number), arrival + setup_.tokenize,
+              is_long ? setup_.long_prompt : setup_.prompt,
+              number < setup_.hits_until ? setup_.cached : 0};
+      job.output = setup_.varies ? 2 << random_() % 6 : setup_.output;
+      if (setup_.varies && random_() % 2 == 0) job.cached = 0;
       front_.instant(arrival, "httpReq", {job.id});
       front_.span(arrival, job.sent, "tokenize", {job.id});
       coming_.push_back(job);
@@ -71,6 +74,7 @@ class Server {
     Time sent;
     int prompt;
     int cached;
+    int output = 0;
     int tokens = 0;
   };
 
@@ -89,17 +93,17 @@ class Server {
     std::vector<Job> batch{waiting_.front()};
     waiting_.pop_front();
     const Job& job = batch[0];
-    used_ += job.prompt + setup_.output;
+    used_ += job.prompt + job.output;
     scheduler_.instant(now_, "HitCache", {job.id},
                        {{"promptTokens", job.prompt}, {"cachedTokens", job.cached}});
-    scheduler_.instant(now_, "kvAllocate", {job.id}, {{"tokens", job.prompt + setup_.output}});
+    scheduler_.instant(now_, "kvAllocate", {job.id}, {{"tokens", job.prompt + job.output}});
     step(batch, "prefill", setup_.forward * (1 + (job.prompt - job.cached) / 200));
     running_.insert(running_.end(), batch.begin(), batch.end());
   }
 
   [[nodiscard]] std::string blocker() const {
     if (waiting_.empty()) return "";
-    if (used_ + waiting_.front().prompt + setup_.output > setup_.kv) return "kv";
+    if (used_ + waiting_.front().prompt + waiting_.front().output > setup_.kv) return "kv";
     return std::ssize(running_) >= setup_.max_batch ? "batch-size" : "";
   }
 
@@ -124,7 +128,7 @@ class Server {
     now_ = sampled + 1;
     scheduler_.span(sampled, now_, "postprocess", ids, attributes);
     for (Job& job : batch) answer(job);
-    std::erase_if(batch, [&](const Job& job) { return job.tokens == setup_.output; });
+    std::erase_if(batch, [&](const Job& job) { return job.tokens == job.output; });
     scheduler_.instant(now_, "free", {},
                        {{"totalBlocks", setup_.kv},
                         {"FreeBlocks", setup_.kv - used_ - setup_.lost_in_cache},
@@ -132,12 +136,12 @@ class Server {
   }
 
   void answer(Job& job) {
-    const bool is_done = ++job.tokens == setup_.output;
+    const bool is_done = ++job.tokens == job.output;
     front_.instant(
         now_, "httpRes", {job.id},
         {{"stream", 1}, {"replyTokenSize", job.tokens}, {"finishReason", is_done ? "length" : ""}});
     if (!is_done) return;
-    const int freed = job.prompt + setup_.output - (job.id == "7" ? setup_.leak : 0);
+    const int freed = job.prompt + job.output - (job.id == "7" ? setup_.leak : 0);
     used_ -= freed;
     scheduler_.instant(now_, "Finish", {job.id});
     scheduler_.instant(now_, "kvRelease", {job.id}, {{"freedTokens", freed}});
@@ -275,6 +279,21 @@ TEST(Diagnosis, ReplicaImbalance) {
           .details.at(0),
       HasSubstr("more tokens"));
   EXPECT_THAT(kinds(serve({usual, {.interval = 100, .replica = 1}})), IsEmpty());
+}
+
+TEST(Diagnosis, ChanceIsNeitherMissesNorImbalance) {
+  for (unsigned seed = 1; seed < 12; ++seed) {
+    With first{.requests = seed == 1 ? 1000 : 25,
+               .interval = 200,
+               .prompt = 300,
+               .cached = 250,
+               .varies = true,
+               .seed = seed};
+    With other = first;
+    other.replica = 1;
+    other.seed += 100;
+    EXPECT_THAT(kinds(serve({first, other})), IsEmpty()) << seed;
+  }
 }
 
 TEST(Diagnosis, ALateRank) {

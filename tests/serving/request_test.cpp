@@ -105,6 +105,7 @@ TEST_F(Requests, TheWaitAfterARetractionIsNeitherQueueNorWork) {
   const Request request = only();
   EXPECT_EQ(phases_of(request), (Phases{{"queue", 1}, {"prefill", 18}, {"retracted", 41}}));
   EXPECT_EQ(request.retractions, 1);
+  EXPECT_EQ(verdict.findings.at(0).second.kind, FindingKind::kv_shortage);
 }
 
 TEST_F(Requests, WithOverlapTheWaitForAResultCountsForItsOwnBatch) {
@@ -182,8 +183,25 @@ TEST_F(Requests, AGapInTheRecordingIsAPhaseAndHidesTheFirstToken) {
   chunk(60, "a", 6, "length");
   const Request request = only();
   EXPECT_EQ(request[Phase::unrecorded], 40 * millisecond);
+  EXPECT_EQ(verdict.summary.busy_time, 20 * millisecond);
   EXPECT_EQ(std::tuple(request.partial, request.ttft, request.e2e),
             std::tuple(true, std::nullopt, 60 * millisecond));
+}
+
+TEST_F(Requests, OneThatWasServedInAGapDoesNotWaitForEver) {
+  arrive(0, "a");
+  scheduler.event(10, EventKind::pause);
+  scheduler.event(5000, EventKind::resume);
+  EXPECT_EQ(phases_of(only()), (Phases{{"queue", 10}}));
+}
+
+TEST_F(Requests, APreemptionIsNoShortage) {
+  arrive(0, "a");
+  batch(0, 10, {"a"}, prefill);
+  scheduler.instant(10, "Retract", {"a"}, {{"reason", "priority"}});
+  batch(50, 60, {"a"}, prefill);
+  EXPECT_EQ(only().waits.back().reason, Reason::admission);
+  EXPECT_TRUE(verdict.findings.empty());
 }
 
 TEST_F(Requests, AnIdThatIsUsedAgainIsASecondRequest) {
