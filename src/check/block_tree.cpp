@@ -63,12 +63,21 @@ BlockTree::Siblings::const_iterator BlockTree::first_in(const Siblings& siblings
   return before->second->block.range.contains(range.start) ? before : after;
 }
 
+Node* BlockTree::holder_in(const Siblings& siblings, Address address) const {
+  if (&siblings == &outermost_) {
+    if (const auto starting = by_start_.find(address); starting != by_start_.end())
+      return starting->second;
+  }
+  const auto found = first_in(siblings, {address});
+  return found != siblings.end() && found->first <= address ? found->second.get() : nullptr;
+}
+
 BlockTree::Path BlockTree::path_to(Address address) const {
   Path path;
   for (const Siblings* level = &outermost_; level != nullptr;) {
-    const auto found = first_in(*level, {address});
-    if (found == level->end() || found->first > address) break;
-    Node* node = path.nodes.at(path.size++) = found->second.get();
+    Node* node = holder_in(*level, address);
+    if (node == nullptr) break;
+    path.nodes.at(path.size++) = node;
     level = node->block.live && node->inside ? &node->inside->children : nullptr;
   }
   return path;
@@ -84,6 +93,7 @@ bool BlockTree::make_room(Siblings& siblings, Node& fresh) {
   }
   for (const Address start : overlapped) {
     std::unique_ptr<Node> old = std::move(siblings.extract(start).mapped());
+    if (&siblings == &outermost_) by_start_.erase(start);
     if (&siblings == &outermost_ && !old->block.live) --freed_outermost_;
     // A pool may tell of its blocks before it tells of their heap.
     const bool adopted = old->block.live && !is_allocation(fresh.block.source) &&
@@ -116,6 +126,7 @@ tl::expected<Block, Refusal> BlockTree::add(const Block& block) {
   if (!make_room(siblings, *fresh)) return tl::unexpected(Refusal::outside);
   if (parent != nullptr) parent->block.follows_contents = false;
   if (is_always_declared(block.source)) always_declared_.insert(block.range);
+  if (parent == nullptr) by_start_.emplace(block.range.start, fresh.get());
   siblings.emplace(block.range.start, std::move(fresh));
   return block;
 }
@@ -144,8 +155,10 @@ void BlockTree::free(const Path& path, StackId stack) {
 
 void BlockTree::drop_old_tombstones() {
   Siblings kept;
+  by_start_.clear();
   for (auto& [start, node] : outermost_) {
     if (node->block.live || node->freed_as + kept_tombstones > frees_) {
+      by_start_.emplace(start, node.get());
       kept.emplace_hint(kept.end(), start, std::move(node));
     } else {
       node.reset();
@@ -161,8 +174,13 @@ void BlockTree::forget(Range range, bool only_freed) {
   for (auto old = outermost_.find(first->first);
        old != outermost_.end() && old->first < range.end();) {
     const bool live = old->second->block.live;
+    if (live && only_freed) {
+      ++old;
+      continue;
+    }
     if (!live) --freed_outermost_;
-    old = live && only_freed ? std::next(old) : outermost_.erase(old);
+    by_start_.erase(old->first);
+    old = outermost_.erase(old);
   }
 }
 

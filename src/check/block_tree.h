@@ -3,6 +3,7 @@
 // The address map's blocks on one device.
 
 #include <absl/container/btree_map.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <array>
 #include <memory>
@@ -72,10 +73,13 @@ class BlockTree {
   [[nodiscard]] const std::set<Range>& always_declared() const { return always_declared_; }
 
  private:
+  [[nodiscard]] Node* holder_in(const Siblings& siblings, Address address) const;
   bool make_room(Siblings& siblings, Node& fresh);
   void drop_old_tombstones();
 
   Siblings outermost_;
+  /// The same blocks. A free names a start, and a hash table misses the cache half as often.
+  boost::unordered_flat_map<Address, Node*> by_start_;
   std::size_t freed_outermost_ = 0;
   std::uint64_t frees_ = 0;
   std::set<Range> always_declared_;

@@ -246,11 +246,13 @@ void DeviceChecks::before_reset(Driver& driver) {
   guarded.empty_quarantine(&driver);
 }
 
-void DeviceChecks::after_reset(std::int32_t device, std::optional<std::uint64_t> context) {
+void DeviceChecks::after_reset(Blocks blocks, std::int32_t device,
+                               std::optional<std::uint64_t> context) {
   const std::lock_guard lock(turn_);
   for (auto& [id, each] : contexts_) {
     if (context ? id != *context : each.device != device) continue;
     each.guarded.abandon();
+    if (blocks == Blocks::gone) each.guarded.forget({0, UINT64_MAX});
     device = each.device;
   }
   kept_for_graphs_.clear();

@@ -129,7 +129,9 @@ class DeviceChecks {
 
   /// Around a call that may destroy a context, and all of `device`'s blocks with it.
   void before_reset(Driver& driver);
-  void after_reset(std::int32_t device, std::optional<std::uint64_t> context = std::nullopt);
+  enum class Blocks : std::uint8_t { gone, perhaps_gone };
+  void after_reset(Blocks blocks, std::int32_t device,
+                   std::optional<std::uint64_t> context = std::nullopt);
 
   /// At exit. `driver` may be null.
   void finish(Driver* driver);

@@ -46,6 +46,13 @@ std::optional<Fault> DeviceChecks::judge_stray(Driver& driver, const Side& side,
   if (!side.on_device || !capturing_.empty() ||
       driver.locate(access.start) != Driver::Location::unknown)
     return std::nullopt;
+  if (!verdict.block && verdict.nearest) {
+    constexpr std::uint64_t near = 4096;
+    const Range block = verdict.nearest->range;
+    if (access.start - block.end() < near || block.start - access.start <= near)
+      return overrun(facts_of(*verdict.nearest), deed, offset_in(block, access.start),
+                     access.bytes);
+  }
   if (!verdict.block) return wild({pool_, driver.device()}, deed, access);
   return after_free(facts_of(*verdict.block), deed,
                     {access.start - verdict.block->range.start, access.bytes});

@@ -69,7 +69,7 @@ def checked(lab, text, faulty=False):
 def test_a_program_cannot_tell_that_its_buffers_are_guarded(lab):
     text = """
         int ended;
-        void on_end(cl_mem memory, void* data) { ended = 1; }
+        void on_end(cl_mem memory, void* other) { ended = clReleaseMemObject(other) == 0; }
         int main() {
           cl_int status;
           start();
@@ -103,7 +103,8 @@ def test_a_program_cannot_tell_that_its_buffers_are_guarded(lab):
           OK(clEnqueueUnmapMemObject(queue, plain, mapped, 0, 0, 0));
           OK(clFinish(queue));
           OK(clReleaseMemObject(part));
-          OK(clSetMemObjectDestructorCallback(plain, on_end, 0));
+          cl_mem other = BUFFER(CL_MEM_COPY_HOST_PTR, 8, host);
+          OK(clSetMemObjectDestructorCallback(plain, on_end, other));
           OK(clReleaseMemObject(plain));
           for (int tries = 0; tries < 5000 && !*(volatile int*)&ended; ++tries) usleep(1000);
           assert(ended);

@@ -90,7 +90,9 @@ Status reset(const Interception& call, std::int32_t visible) {
   Driver driver(process.functions(call), false);
   process.checks.before_reset(driver);
   const Status status = pass_on(call, visible);
-  if (status == 0) process.checks.after_reset(device::services().ascend_driver_device(visible));
+  if (status == 0)
+    process.checks.after_reset(check::DeviceChecks::Blocks::perhaps_gone,
+                               device::services().ascend_driver_device(visible));
   return status;
 }
 

@@ -229,12 +229,16 @@ Status set_access(const Interception& call, Address at, Word bytes, const Access
   return status;
 }
 
+void forget_context(std::int32_t device, std::optional<Word> context = std::nullopt) {
+  Process::get().checks.after_reset(check::DeviceChecks::Blocks::gone, device, context);
+  Process::get().streams.forget();
+}
+
 Status destroy_context(const Interception& call, Word context) {
   Process& process = Process::get();
   const Status status = pass_on(call, context);
   if (status != 0) return status;
-  process.checks.after_reset(process.driver(call).device(), context);
-  process.streams.forget();
+  forget_context(process.driver(call).device(), context);
   return 0;
 }
 
@@ -243,8 +247,7 @@ Status reset_primary_context(const Interception& call, std::int32_t device) {
   if (Driver driver = process.driver(call); driver.device() == device)
     process.checks.before_reset(driver);
   const Status status = pass_on(call, device);
-  process.checks.after_reset(device);
-  process.streams.forget();
+  if (status == 0) forget_context(device);
   return status;
 }
 
@@ -253,10 +256,9 @@ Status release_primary_context(const Interception& call, std::int32_t device) {
   Process& process = Process::get();
   const Status status = pass_on(call, device);
   unsigned flags = 0;
-  if (int active = 0;
-      process.functions(call).primary_state(device, &flags, &active) != 0 || active == 0) {
-    process.checks.after_reset(device);
-    process.streams.forget();
+  if (int active = 1;
+      process.functions(call).primary_state(device, &flags, &active) == 0 && active == 0) {
+    forget_context(device);
   }
   return status;
 }

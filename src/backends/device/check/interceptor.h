@@ -37,19 +37,20 @@ class Hidden {
 };
 
 /// A function of the vendor's that we call for ourselves. A release may lack it.
-template <class... Parameters>
-class OwnCall {
+template <bool Hides, class... Parameters>
+class BasicOwnCall {
  public:
   static constexpr Status absent = -1;
 
-  OwnCall(const void* neighbour, const char* name)
+  BasicOwnCall(const void* neighbour, const char* name)
       : name_(name), function_(services().find(neighbour, name)) {}
 
   explicit operator bool() const { return function_ != nullptr; }
 
   Status operator()(Parameters... arguments) const {
     if (function_ == nullptr) return absent;
-    const Hidden hidden;
+    std::optional<Hidden> hidden;
+    if (Hides) hidden.emplace();
     return reinterpret_cast<Status (*)(Parameters...)>(function_)(arguments...);
   }
 
@@ -61,6 +62,10 @@ class OwnCall {
   const char* name_;
   void* function_;
 };
+
+/// For a vendor whose layers call each other through the hooks.
+template <class... Parameters>
+using OwnCall = BasicOwnCall<true, Parameters...>;
 
 struct Interceptor {
   template <class Result, class... Parameters>

@@ -4,9 +4,12 @@
 
 namespace accelscope::opencl {
 
-using device::OwnCall;
 using device::Status;
 using device::Word;
+
+/// No hook lies below the loader, and the program's callbacks, which may run inside, must be seen.
+template <class... Parameters>
+using OwnCall = device::BasicOwnCall<false, Parameters...>;
 
 inline constexpr Status invalid_value = -30;
 inline constexpr Status invalid_object = -38;

@@ -44,7 +44,6 @@ void* create_guarded(const Interception& call, const Create& real, Buffer& buffe
   if (functions.create_view == nullptr || (host != nullptr && !contents)) return nullptr;
   if (contents) std::memcpy(static_cast<char*>(contents.get()) + layout.front, host, layout.bytes);
 
-  const device::Hidden hidden;
   Status status = 0;
   const Word flags = (buffer.flags & ~(kernel_access | host_access)) | read_write;
   layout.base = reinterpret_cast<Word>(real(flags, layout.whole().bytes, contents.get(), &status));
