@@ -10,7 +10,6 @@ from statistics import median
 
 from playwright.sync_api import Browser, sync_playwright
 
-from devices import children_seconds
 from measure import WORKLOADS, Bench
 
 EVENTS = 100_000_000
@@ -37,20 +36,17 @@ def page(bench: Bench, show: Callable[[str, float, str, float | None], None]) ->
     print("The page of 100 M events, from 8,192 stacks with up to 262,144 blocks live")
     program, trace, file = (bench.scratch / name for name in ("waves", "waves-trace", "page.html"))
     subprocess.run(["cc", "-O2", "-g", WORKLOADS / "waves.c", "-o", program], check=True)
-    record = [bench.command, "run", "-o", str(trace), "--host", "all", "--", str(program)]
-    counted = subprocess.run([*record, str(EVENTS // 2)], capture_output=True, check=True)
-
-    command = [bench.command, "report", str(trace), "--json", "-"]
-    start = children_seconds()
-    report = json.loads(subprocess.check_output(command))
-    plain = children_seconds() - start
-    subprocess.check_output([*command, "--html", str(file)])
-    with_page = children_seconds() - start - plain
+    summary = bench.scratch / "waves.json"
+    options: list[str | Path] = ["-o", trace, "--host", "all", "--json", summary, "--html", file]
+    counted = subprocess.run(
+        [bench.command, "run", *options, "--", program, str(EVENTS // 2)],
+        capture_output=True,
+        check=True,
+    )
+    report = json.loads(summary.read_text())
     if not report["complete"] or report["processes"][0]["events"] < EVENTS:
         sys.exit("the trace lacks some of the events")
     show("its size", file.stat().st_size / 1e6, "MB", 10)
-    show("report with --html", with_page, "s", None)
-    show("  over report without", with_page / plain, "x", None)
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path="/usr/bin/chromium")

@@ -1,10 +1,10 @@
-// These read on a light and on a dark ground alike, so a chart need not know which it has.
+// All but `slack` read on a light and on a dark ground alike.
 
 export const palette = [
   "#4c8dd6", "#f0963a", "#4fb286", "#e2666b", "#a283d6", "#45b9cf", "#d9bd3f", "#dd85b8", "#a5825f",
 ];
 export const grey = "#7f8996";
-export const slack = "#c3cad4";
+export const slack = matchMedia("(prefers-color-scheme: dark)").matches ? "#414a57" : "#d3d9e1";
 
 /** @type {Record<string, string>} */
 export const roleColours = {

@@ -45,7 +45,8 @@ export function segmentSection(history, pool) {
     const width = percent(Math.max(0.1, Math.sqrt(segment.bytes / widest)));
     return h("li", {},
       h("span", {title: segment.address}, formatBytes(segment.bytes)),
-      h("div", {}, h("div", {class: "segment", style: `width:${width}`}, pieces)),
+      h("div", {},
+        h("div", {class: "segment", style: `width:${width};background:${slack}`}, pieces)),
       h("span", {class: "hint"}, `${formatBytes(segment.free_bytes)} free`));
   }
 

@@ -18,7 +18,7 @@ CLEAN = {name: value for name, value in os.environ.items() if name != "PYTHONPAT
 def repository(tmp_path_factory):
     """The working tree as a git repository, so that uncommitted changes are what is tested."""
     copy = tmp_path_factory.mktemp("repository")
-    for name in ("cmake", "include", "python", "src"):
+    for name in ("cmake", "include", "python", "src", "web"):
         shutil.copytree(ROOT / name, copy / name)
     for name in (".gitignore", "CMakeLists.txt", "README.md", "pyproject.toml"):
         shutil.copy(ROOT / name, copy)

@@ -387,3 +387,10 @@ def test_a_requests_id_stays_text(browser, lab):
         page.get_by_role("button", name=f"{markup}1f\\xff").click()
         expect(region(page, "One request")).to_contain_text(f"{markup}1f\\xff")
         expect(page.locator("img")).to_have_count(0)
+
+
+def test_check_says_what_it_covered(browser, lab, stages):
+    file = lab.directory / "page.html"
+    lab.check(stages[0], 1, options=("--html", file, "--tool", "memcheck"))
+    with visit(browser, file) as page:
+        expect(region(page, "What was checked")).to_contain_text("0 of 0 launches, with memcheck.")
