@@ -3,6 +3,17 @@
 #include "check/device_checks.h"
 
 namespace accelscope::check {
+namespace {
+
+/// The device may be waiting for another thread's launch, which needs the turn.
+bool settle_out_of_turn(Driver& driver, std::unique_lock<std::recursive_mutex>& turn) {
+  turn.unlock();
+  const bool settled = driver.settle();
+  turn.lock();
+  return settled;
+}
+
+}  // namespace
 
 DeviceChecks::Context& DeviceChecks::context_of(Driver& driver) {
   Context& context =
@@ -141,14 +152,15 @@ Status DeviceChecks::allocate_in_capture(Driver& driver, const Allocate& real, A
 
 Status DeviceChecks::allocate(Driver& driver, const Allocate& real, Address& out,
                               bool host_writes) {
-  const std::lock_guard lock(turn_);
+  std::unique_lock lock(turn_);
   if (!capturing_.empty() && sink_.settings().uses_guards())
     return allocate_in_capture(driver, real, out);
   const std::uint64_t padding = sink_.settings().uses_guards() ? sink_.settings().guard_bytes : 0;
   Layout made;
   Status status = real(padding, made);
   GuardedBlocks& guarded = context_of(driver).guarded;
-  if (status != 0 && guarded.empty_quarantine(driver.settle() ? &driver : nullptr))
+  if (status != 0 && guarded.hidden_bytes() != 0 &&
+      guarded.empty_quarantine(settle_out_of_turn(driver, lock) ? &driver : nullptr))
     status = real(padding, made);
   if (status != 0 && padding != 0) {
     status = real(0, made);
@@ -169,6 +181,9 @@ std::optional<Status> DeviceChecks::free(Driver& driver, Address address, const 
   std::unique_lock lock(turn_);
   if (kept_for_graphs_.contains(address)) return 0;
   Context& current = context_of(driver);
+  const Found first = find(address, &current);
+  const bool is_settled = first.context == &current && !first.entry->stands_aside &&
+                          capturing_.empty() && settle_out_of_turn(driver, lock);
   const auto [context, entry] = find(address, &current);
   if (entry == nullptr) {
     lock.unlock();
@@ -183,12 +198,14 @@ std::optional<Status> DeviceChecks::free(Driver& driver, Address address, const 
     context->guarded.quarantine(*entry, release, nullptr, false);
     return 0;
   }
-  if (context == &current && !entry->stands_aside && driver.settle()) {
-    context->has_work_in_flight = false;
+  if (is_settled && context == &current && !entry->stands_aside) {
     context->guarded.quarantine(*entry, release, &driver, true);
     return 0;
   }
+  if (context != &current && !entry->stands_aside)
+    sink_.note("blocks that were freed while another device was current were not quarantined");
   context->guarded.forget(layout.whole());
+  lock.unlock();
   return real(layout.base, false);
 }
 

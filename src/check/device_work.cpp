@@ -167,14 +167,17 @@ void DeviceChecks::describe(std::int32_t device, const LaunchScope& scope) {
   }
   sink_.describe_launch(arguments);
   sink_.describe_launch(scope.granted);
-  LaunchScope listed = scope;
-  if (!scope.sized && map_.live_outermost_blocks(device) > most_listed_blocks) {
-    listed.sized = true;
+  const bool has_few = scope.sized || map_.live_outermost_blocks(device) <= most_listed_blocks;
+  std::vector<LaunchRange> allowed;
+  if (has_few) allowed = map_.allowed(device, &scope);
+  if (!has_few || (!scope.sized && allowed.size() > most_listed_blocks)) {
+    const LaunchScope pointed_to{true, scope.arguments, scope.granted};
+    allowed = map_.allowed(device, &pointed_to);
     sink_.note(
         "a launch without sizes may touch any block; where there are more than 1,024, only those "
         "that its arguments point to are listed");
   }
-  sink_.describe_launch(map_.allowed(device, &listed));
+  sink_.describe_launch(allowed);
 }
 
 void DeviceChecks::report_stop(const Launch& launch, std::int32_t device, Driver::Wait wait) {
@@ -222,7 +225,6 @@ DeviceChecks::Launched DeviceChecks::launch_guarded(Driver& driver, const Launch
                                                     const std::function<Status()>& real,
                                                     Depth depth) {
   Context& context = context_of(driver);
-  if (std::exchange(context.has_work_in_flight, false)) driver.settle();
   LaunchWatcher* watcher = request.watcher;
   bool is_guarded = context.guarded.before_launch(driver, pointers_of(request));
   is_guarded |= watcher != nullptr && watcher->before_launch(unverified_);
@@ -270,10 +272,17 @@ DeviceChecks::Launched DeviceChecks::launch(Driver& driver, LaunchRequest reques
   if (launch.selected && request.watcher != nullptr && sink_.wants(Tool::memcheck) &&
       request.watcher->check_arguments(launch))
     depth = by_arguments;
-  if (launch.selected && why_not.empty())
-    return launch_guarded(driver, launch, request, real, depth);
-
   Context& context = context_of(driver);
+  if (launch.selected && why_not.empty()) {
+    if (std::exchange(context.has_work_in_flight, false)) {
+      // That work may be waiting for another thread's launch.
+      lock.unlock();
+      driver.settle();
+      lock.lock();
+    }
+    return launch_guarded(driver, launch, request, real, depth);
+  }
+
   ++unverified_;
   context.guarded.miss_launch(!launch.selected);
   if (!launch.selected && why_not.empty()) context.has_work_in_flight = true;

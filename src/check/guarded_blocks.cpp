@@ -162,6 +162,21 @@ std::optional<std::set<Address>> GuardedBlocks::after_launch(DeviceBytes& device
     verified = verified && entry->guard.verify(device, found);
     if (verified) entry->clean_at = launches_;
   }
+  // An overflow that leaves its zone goes on into a neighbour's, which may not have been watched.
+  for (std::size_t index = 0; verified && index < found.size(); ++index) {
+    const Damage damage = found[index];
+    auto neighbour = entries_.find(damage.layout.base);
+    if (damage.changed.end() == damage.layout.whole().bytes) {
+      ++neighbour;
+    } else if (damage.changed.start == 0 && neighbour != entries_.begin()) {
+      --neighbour;
+    }
+    if (neighbour == entries_.end()) continue;
+    Entry& entry = neighbour->second;
+    if (entry.stands_aside || entry.clean_at == launches_ || entry.clean_at < excused_at_) continue;
+    verified = entry.guard.verify(device, found);
+    entry.clean_at = launches_;
+  }
   std::set<Address> written;
   for (const Damage& damage : without_trampled(std::move(found))) {
     sink_.report(fault_of(damage, launch));

@@ -132,17 +132,20 @@ def test_a_guard_zone_names_the_kernel_the_buffer_the_side_and_the_extent(device
         assert Report.of(report.trace)["findings"] == report["findings"]
 
 
-def test_a_long_overflow_does_not_accuse_the_neighbours_that_it_runs_over(device):
+@pytest.mark.parametrize("others", [0, 100])
+def test_a_long_overflow_does_not_accuse_the_neighbours_that_it_runs_over(device, others):
     program = device.build(
         """
         int main() {
-          char *a, *b, *c;
+          char *a, *b, *c, *others[100];
           START();
+          for (int n = 0; n < OTHERS; ++n) NEW(others[n], 8);
           NEW(a, 512); NEW(b, 512); NEW(c, 512);
           RUN("long", a, 0, c - a - 100); // @long
           OK(FREE(a)); OK(FREE(b)); OK(FREE(c));
+          for (int n = 0; n < OTHERS; ++n) OK(FREE(others[n]));
         }
-        """
+        """.replace("OTHERS", str(others))
     )
     report = device.check()
     assert report.accused(program, "bytes") == [("long", "out-of-bounds", 4096)]

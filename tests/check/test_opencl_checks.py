@@ -181,6 +181,27 @@ def test_a_launch_behind_a_user_event_is_not_waited_for(lab):
     assert "buffers that use the program's own memory have no guard zones" in report.notes
 
 
+def test_a_callback_may_launch_a_kernel(lab):
+    text = """
+        volatile int launched;
+        void on_done(cl_event event, cl_int state, void* mark) { GO(0, 0); launched = *(int*)mark; }
+        int main() {
+          cl_event done;
+          start();
+          cl_mem a = BUFFER(0, 64, 0);
+          POKE(a, 0);
+          OK(clEnqueueMarkerWithWaitList(queue, 0, 0, &done));
+          OK(clSetEventCallback(done, CL_COMPLETE, on_done, &(int){1}));
+          while (!launched) usleep(1000);
+          OK(clFinish(queue));
+          OK(clReleaseMemObject(a));
+        }
+    """
+    report = checked(lab, text)[1]
+    reasons = [each["reason"] for each in report["checks"]["coverage"]]
+    assert (report["findings"], reasons) == ([], [None, "an event's callback was pending"])
+
+
 def test_pyopencl(lab, faulty):
     script = lab.script(
         f"""

@@ -31,6 +31,17 @@ ACCELSCOPE_CHECK_TWIN_HOOK(driver, Status, cuStreamBeginCaptureToGraph, _ptsz,
                            (stream, graph, after, edges, count, mode))
 ACCELSCOPE_CHECK_TWIN_HOOK(driver, Status, cuStreamEndCapture, _ptsz, (Word stream, Word graph),
                            (stream, graph))
+
+// Only that these were called matters, so every argument register is passed on whole.
+#define ACCELSCOPE_WRITER(name, suffix)                    \
+  ACCELSCOPE_CHECK_TWIN_HOOK(driver, Status, name, suffix, \
+                             (Word a, Word b, Word c, Word d, Word e, Word f), (a, b, c, d, e, f))
+ACCELSCOPE_WRITER(cuMemcpy3DPeer, _ptds)
+ACCELSCOPE_WRITER(cuMemcpy3DPeerAsync, _ptsz)
+ACCELSCOPE_WRITER(cuMemcpy3DBatchAsync_v2, _ptsz)
+ACCELSCOPE_WRITER(cuMemcpyAtoD_v2, _ptds)
+ACCELSCOPE_WRITER(cuStreamWriteValue32_v2, _ptsz)
+ACCELSCOPE_WRITER(cuStreamWriteValue64_v2, _ptsz)
 // NOLINTEND(readability-identifier-naming,misc-unused-parameters)
 
 }  // namespace accelscope::cuda

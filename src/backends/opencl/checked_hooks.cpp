@@ -19,6 +19,9 @@ ACCELSCOPE_CHECK_HOOK(loader, void*, clCloneKernel, (Word kernel, Word status), 
 ACCELSCOPE_CHECK_HOOK(loader, void*, clCreateUserEvent, (Word context, Word status),
                       (context, status))
 ACCELSCOPE_CHECK_HOOK(loader, Status, clSetUserEventStatus, (Word event, int state), (event, state))
+ACCELSCOPE_CHECK_HOOK(loader, Status, clSetEventCallback,
+                      (Word event, int state, Word callback, Word data),
+                      (event, state, callback, data))
 ACCELSCOPE_CHECK_HOOK(loader, Status, clEnqueueNativeKernel,
                       (Word queue, Word function, Word values, Word bytes, unsigned count,
                        Word objects, Word places, unsigned waits, Word list, Word event),

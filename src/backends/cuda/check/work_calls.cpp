@@ -83,6 +83,12 @@ Status fill_rows(const Interception& call, Address to, Word pitch, unsigned valu
   return transfer(call, {.to = side, .is_fill = true}, to, pitch, value, width, height, rest...);
 }
 
+/// It writes to the device, where is not worked out. All of these fit in six registers.
+Status write_unchecked(const Interception& call, Word a, Word b, Word c, Word d, Word e, Word f) {
+  Process::get().checks.note_unseen_work();
+  return pass_on(call, a, b, c, d, e, f);
+}
+
 void add_slots(std::vector<Slot>& slots, const void* value, Word bytes, std::int32_t argument) {
   std::vector<Address> words(bytes / sizeof(Address));
   std::memcpy(words.data(), value, words.size() * sizeof(Address));
@@ -215,6 +221,12 @@ std::vector<device::Interceptor> work_interceptors() {
           {"cuMemsetD2D8Async", fill_rows<1, Stream>},
           {"cuMemsetD2D16Async", fill_rows<2, Stream>},
           {"cuMemsetD2D32Async", fill_rows<4, Stream>},
+          {"cuMemcpy3DPeer", write_unchecked},
+          {"cuMemcpy3DPeerAsync", write_unchecked},
+          {"cuMemcpy3DBatchAsync_v2", write_unchecked},
+          {"cuMemcpyAtoD_v2", write_unchecked},
+          {"cuStreamWriteValue32_v2", write_unchecked},
+          {"cuStreamWriteValue64_v2", write_unchecked},
           {"cuLaunchKernel", launch_grid<const void* const*>},
           {"cuLaunchCooperativeKernel", launch_grid<>},
           {"cuLaunchKernelEx", launch_configured},

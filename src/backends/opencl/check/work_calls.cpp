@@ -183,6 +183,34 @@ Status complete_user_event(const Interception& call, Word event, int state) {
   return status;
 }
 
+using EventCallback = void(Word event, int state, void* data);
+
+/// A callback may launch a kernel, on the very thread that a wait of ours would depend on.
+struct PendingCallback {
+  static inline constinit std::atomic<std::int64_t> count{0};
+
+  EventCallback* callback;
+  void* data;
+
+  static void run(Word event, int state, void* self) {
+    const std::unique_ptr<PendingCallback> pending(static_cast<PendingCallback*>(self));
+    pending->callback(event, state, pending->data);
+    --count;
+  }
+};
+
+Status set_callback(const Interception& call, Word event, int state, EventCallback* callback,
+                    void* data) {
+  if (callback == nullptr) return pass_on(call, event, state, callback, data);
+  auto* pending = new PendingCallback{callback, data};
+  ++PendingCallback::count;
+  const Status status = pass_on(call, event, state, &PendingCallback::run, pending);
+  if (status == 0) return 0;
+  delete pending;
+  --PendingCallback::count;
+  return status;
+}
+
 /// The zones of the buffers that one launch is given. No kernel can reach another buffer, except by
 /// running off the end of one of these.
 class BufferZones final : public check::LaunchWatcher {
@@ -239,6 +267,7 @@ Status launch(const Interception& call, Word queue, Word kernel, Rest... rest) {
   BufferZones zones(functions, queue, process.buffers.arguments(kernel, count));
   check::LaunchRequest request{.kernel = name.data(), .stream = queue, .watcher = &zones};
   if (process.open_user_events > 0) request.cannot_wait = "a user event was open";
+  if (PendingCallback::count > 0) request.cannot_wait = "an event's callback was pending";
   SharedDriver driver = process.driver(call, queue);
   return process.shared
       .launch(driver, request, [&] { return pass_on(call, queue, kernel, rest...); })
@@ -267,6 +296,7 @@ std::vector<device::Interceptor> work_interceptors() {
           {"clSetKernelArg", set_argument},
           {"clSetKernelArgSVMPointer", set_shared_argument},
           {"clCloneKernel", clone_kernel},
+          {"clSetEventCallback", set_callback},
           {"clCreateUserEvent", create_user_event},
           {"clSetUserEventStatus", complete_user_event},
           {"clEnqueueNDRangeKernel", launch<unsigned, Word, Word, Word, ACCELSCOPE_EVENTS>},
