@@ -280,8 +280,9 @@ export class TimeChart {
     const {rows, series, format, stacked} = this.plot;
     const [begin, ...values] = rows[rowAt(rows, time)];
     this.tip.hidden = series.length === 0 || Number(begin) > time;
+    const words = values.map((value) => (value === null ? "not recorded" : format(value)));
     const lines = series.map(({name, colour}, index) => (values[index] !== 0 || !stacked) &&
-      h("div", {}, swatch(colour), h("span", {}, name), h("b", {}, format(Number(values[index])))));
+      h("div", {}, swatch(colour), h("span", {}, name), h("b", {}, words[index])));
     fill(this.tip, formatTime(time, (this.axis.to - this.axis.from) / 1000),
       stacked ? lines.reverse() : lines);
     this.tip.style.inset = fraction > 0.5 ?

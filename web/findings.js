@@ -3,7 +3,7 @@ import {grey, roleColours} from "./colours.js";
 import {button, factList, fill, h, hint, paged, searchBox, section, table} from "./dom.js";
 import {countOf, formatBytes, formatCount, formatDuration, formatTime} from "./format.js";
 import {holderWords, lineCell, numberColumn, poolLabel, position} from "./format.js";
-import {positionAndFunction, processLabel} from "./format.js";
+import {positionAndFunction, processLabel, rankSpans} from "./format.js";
 
 /**
  * @param {string} label
@@ -92,17 +92,6 @@ function evidenceWords([key, value]) {
 }
 
 /**
- * "0-3, 7".
- * @param {number[]} ranks
- */
-function rankSpans(ranks) {
-  return ranks.map((rank, index) => {
-    if (ranks[index - 1] !== rank - 1) return `${index ? ", " : ""}${rank}`;
-    return ranks[index + 1] === rank + 1 ? "" : `–${rank}`;
-  }).join("");
-}
-
-/**
  * @param {Page} page
  * @param {Finding} finding
  */
@@ -111,8 +100,9 @@ function findingFacts(page, finding) {
   return factList([
     finding.pool !== null && ["pool", poolLabel(finding)],
     finding.kernel !== null && ["kernel", finding.kernel],
-    ranks.length > 1 ? ["ranks", rankSpans(ranks)] :
-      page.report.processes.length > 1 && ["process", processLabel(page, process)],
+    ranks.length > 1 && ["ranks", rankSpans(ranks)],
+    page.report.processes.length > 1 &&
+      [ranks.length > 1 ? "figures are of" : "process", processLabel(page, process)],
     growth ? ["in all", formatBytes(growth.total_bytes)] :
       finding.count > 1 && ["count", formatCount(finding.count)],
     growth && growth.steps_left !== null && ["memory runs out after",

@@ -56,7 +56,8 @@ export function processLabel({report, extras}, index) {
   const hasHosts = report.traces.some((each) => each.host_name !== report.traces[0].host_name);
   return [
     rank !== null && `rank ${rank},`,
-    `${name} (pid ${pid})`,
+    name,
+    pid !== 0 && `(pid ${pid})`,
     hasHosts && host && `on ${host}`,
     report.diff && `in ${"AB"[trace]}`,
   ].filter(Boolean).join(" ");
@@ -142,4 +143,15 @@ export function numberColumn(title, number, format = formatCount) {
  */
 export function textColumn(title, text) {
   return {title, text, show: text};
+}
+
+/**
+ * "0-3, 7".
+ * @param {number[]} ranks
+ */
+export function rankSpans(ranks) {
+  return ranks.map((rank, index) => {
+    if (ranks[index - 1] !== rank - 1) return `${index ? ", " : ""}${rank}`;
+    return ranks[index + 1] === rank + 1 ? "" : `–${rank}`;
+  }).join("");
 }

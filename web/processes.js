@@ -1,6 +1,6 @@
 import {button, h, section, table} from "./dom.js";
 import {countOf, formatBytes, formatCount, lineCell, numberColumn, poolLabel} from "./format.js";
-import {processLabel, textColumn} from "./format.js";
+import {processLabel, rankSpans, textColumn} from "./format.js";
 import {poolsByWork} from "./memory.js";
 
 /** @param {Process} process */
@@ -41,11 +41,14 @@ export function poolSection(page) {
 export function differenceSection(page) {
   const {job} = page.report;
   const pools = poolsByWork(page);
-  const rows = job?.differences.map(({rank, message, pool: name, where}) => {
+  const rows = job?.differences.map(({ranks, rank, message, pool: name, where}) => {
     const process = job.ranks.find((each) => each.rank === rank)?.process;
     const pool = pools.find((each) => each.process === process && (!name || each.pool === name));
     const link = pool && button(`Show rank ${rank}`, () => page.showPool(pool), "link");
-    return h("li", {}, h("p", {}, message, " ", link), where && lineCell(where));
+    const who = ranks.length > 1 ? `Ranks ${rankSpans(ranks)} (figures are of ${rank})` :
+      `Rank ${rank}`;
+    return h("li", {}, h("p", {}, h("b", {}, who), `: ${message} `, link),
+      where && lineCell(where));
   }) ?? [];
   return rows.length > 0 && section("Ranks that differ", [], h("ul", {class: "notes"}, rows));
 }

@@ -18,6 +18,14 @@ Connect = Callable[[], sqlite3.Connection]
 _PANDAS_TYPES = {"INTEGER": "Int64", "REAL": "Float64", "TEXT": "string"}
 
 
+def _distinct(names: list[str]) -> tuple[str, ...]:
+    """The columns of a join can share a name. Later ones get ":1" and so on, as in SQLite."""
+    return tuple(
+        f"{name}:{earlier}" if (earlier := names[:index].count(name)) else name
+        for index, name in enumerate(names)
+    )
+
+
 class Table:
     """A table, or the result of a query. Iterating gives each row as a dict."""
 
@@ -34,7 +42,7 @@ class Table:
         self._declared_types = declared_types or {}
         with closing(connect()) as database:
             description = database.execute(self._query, parameters).description or ()
-        self.columns: tuple[str, ...] = tuple(column[0] for column in description)
+        self.columns: tuple[str, ...] = _distinct([column[0] for column in description])
 
     def _rows(self, query: str) -> Iterator[tuple[Value, ...]]:
         with closing(self._connect()) as database:
@@ -57,10 +65,8 @@ class Table:
             raise ImportError("to_pandas needs pandas: pip install pandas") from error
         columns = list(zip(*self._rows(self._query), strict=True)) or [()] * len(self.columns)
         types = (_PANDAS_TYPES.get(self._declared_types.get(name, "")) for name in self.columns)
-        # By position, since the columns of a join can share a name.
-        frame = pandas.DataFrame(dict(enumerate(map(pandas.array, map(list, columns), types))))
-        frame.columns = list(self.columns)
-        return frame
+        arrays = map(pandas.array, map(list, columns), types)
+        return pandas.DataFrame(dict(zip(self.columns, arrays, strict=True)))
 
 
 def tables_in(connect: Connect) -> dict[str, Table]:

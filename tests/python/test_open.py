@@ -71,6 +71,7 @@ def test_tables_are_ready_for_pandas(traced):
 
     large = report.query("SELECT bytes, bytes FROM blocks WHERE bytes > ? ORDER BY 1;", 2 << 20)
     assert (len(large), large.to_pandas().values.tolist()) == (2, [[3 << 20] * 2, [5 << 20] * 2])
+    assert list(report.query("SELECT 1 AS id, 2 AS id")) == [{"id": 1, "id:1": 2}]
 
 
 def test_options_and_relative_paths(traced, monkeypatch):

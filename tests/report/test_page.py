@@ -267,6 +267,7 @@ def test_ranks_can_be_picked_and_the_one_that_differs_stands_out(browser, lab, s
     env = {"WORLD_SIZE": "4"}
     lab.trace("sh", "-c", launch, stages[0], env=env, options=("--html", file))
     with visit(browser, file) as page:
+        expect(region(page, "Ranks that differ")).to_contain_text("Rank 2: ")
         region(page, "Ranks that differ").get_by_role("button", name="Show rank 2").click()
         expect(live(page)).to_contain_text("903.0 MiB")
         processes = open_tab(page, "Processes")
