@@ -38,10 +38,6 @@ concept Container = requires(Type& values) { values.insert(values.end(), *values
 template <Nullable Type>
 using Pointee = std::remove_cvref_t<decltype(*std::declval<Type>())>;
 
-/// Points to a summary that is only declared so far, and so is always null.
-template <class Type>
-concept Unbuilt = is_a<Type, std::shared_ptr> && !requires { sizeof(typename Type::element_type); };
-
 /// A map's keys are constant only once they are in it.
 template <Container Type>
 auto blank_element() {
@@ -74,8 +70,7 @@ std::uint64_t bits_of(Value value) {
 
 template <class Value>
 void put(ByteWriter& out, const Value& value) {
-  if constexpr (Unbuilt<Value>) {
-  } else if constexpr (Number<Value>) {
+  if constexpr (Number<Value>) {
     out.varint(bits_of(value));
   } else if constexpr (std::is_same_v<Value, std::string>) {
     out.text(value);
@@ -116,8 +111,7 @@ void get_container(ByteReader& in, Value& values) {
 
 template <class Value>
 void get(ByteReader& in, Value& value) {
-  if constexpr (Unbuilt<Value>) {
-  } else if constexpr (std::is_floating_point_v<Value>) {
+  if constexpr (std::is_floating_point_v<Value>) {
     value = static_cast<Value>(std::bit_cast<double>(in.varint()));
   } else if constexpr (Number<Value>) {
     value = static_cast<Value>(in.varint());
@@ -148,8 +142,7 @@ struct Layout {
   void add(const Value& value) {
     text += typeid(Value).name();
     if (!seen.insert(typeid(Value)).second) return;
-    if constexpr (Unbuilt<Value>) {
-    } else if constexpr (Nullable<Value>) {
+    if constexpr (Nullable<Value>) {
       add(Pointee<Value>{});
     } else if constexpr (is_a<Value, std::variant>) {
       [&]<class... Choices>(const std::variant<Choices...>&) { (add(Choices{}), ...); }(value);
