@@ -152,14 +152,8 @@ def find_traces(cluster: Cluster, inputs: list[bytes]) -> tuple[list[Trace], lis
             path = os.path.join(inputs[int(index)], name) if name else inputs[int(index)]
             trace = traces.setdefault((path, identity, host), Trace(int(index), name, path, host))
             trace.holders[node] = bool(is_home)
-    # On a node that ran no part of the job, its directory may exist and be empty.
-    filled = {trace.input for (_, identity, _), trace in traces.items() if identity or trace.name}
-    found = [
-        trace
-        for (_, identity, _), trace in traces.items()
-        if identity or trace.name or trace.input not in filled
-    ]
-    return found, [f"{node} was not searched for traces: {why}" for node, why in failures.items()]
+    losses = [f"{node} was not searched for traces: {why}" for node, why in failures.items()]
+    return list(traces.values()), losses
 
 
 def share_out(traces: list[Trace]) -> dict[Node, list[Trace]]:
@@ -181,7 +175,7 @@ def read_traces(cluster: Cluster, traces: list[Trace]) -> Iterator[Row]:
         paths = {node: [trace.path for trace in share] for node, share in shares.items()}
         for node, answer in cluster.ask(b"read", paths):
             for place, trace in enumerate(shares[node]):
-                about = b"%d" % trace.input, trace.name, trace.host
+                about = b"%d" % trace.input, trace.name, trace.host or os.fsencode(node.host)
                 del trace.holders[node]
                 if not isinstance(answer, str):
                     yield answer[2 * place], *about, answer[2 * place + 1]

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,6 +65,13 @@ Result<Fields> read_fields(int descriptor) {
 
 // A node's side.
 
+/// The same on every node of a shared file system, even for what cannot be read.
+std::string identity_of_file(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return "";
+  return fmt::format("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
 /// Five fields for each trace: its input's index, its name there, what tells it from another node's
 /// of that path, the host that recorded it, and whether that is this one.
 Fields find_traces(const Fields& inputs) {
@@ -71,7 +79,9 @@ Fields find_traces(const Fields& inputs) {
   for (const auto& [path, input, name] : list_inputs(inputs)) {
     std::error_code error;
     if (!fs::exists(path, error) && !error) continue;
-    std::string identity;
+    // On a node that ran no part of the job, its directory may exist and be empty.
+    if (name.empty() && fs::is_directory(path, error) && fs::is_empty(path, error)) continue;
+    std::string identity = identity_of_file(path);
     trace::Session session;
     if (const auto directory = trace::Directory::open(path)) {
       session = directory->read_session().value_or(session);

@@ -70,6 +70,10 @@ std::set<Numbering> numberings_in(const Report& report) {
   return working.empty() ? idle : working;
 }
 
+bool is_attempt(const Member& member) {
+  return member.process->steps != 0 && !member.process->info.forked;
+}
+
 Members enrol(Report& report, const Numbering& numbering) {
   Members members;
   std::size_t index = 0;
@@ -86,8 +90,11 @@ Members enrol(Report& report, const Numbering& numbering) {
   for (auto& [rank, processes] : members) {
     std::ranges::stable_sort(processes, std::greater(), [](const Member& member) {
       const ProcessSummary& process = *member.process;
+      // After a restart, the last attempt says how the rank ended.
+      const std::uint64_t start =
+          is_attempt(member) ? member.trace->session.start_unix_ns + process.info.start_time : 0;
       return std::tuple(process.info.ending != trace::Ending::exec, process.steps != 0,
-                        !process.info.forked, process.peak_bytes);
+                        !process.info.forked, start, process.peak_bytes);
     });
   }
   return members;
@@ -98,8 +105,9 @@ void call_the_roll(const Members& members, Job& job) {
   for (const auto& [rank, processes] : members) {
     const Member& main = processes.front();
     job.ranks.push_back({rank, main.process->info.host_name, main.index});
-    if (std::ranges::any_of(processes,
-                            [&](const Member& each) { return each.trace != main.trace; }))
+    const auto is_elsewhere = [&](const Member& each) { return each.trace != main.trace; };
+    if (std::ranges::any_of(processes, is_elsewhere) ||
+        std::ranges::count_if(processes, is_attempt) > 1)
       repeated.push_back(rank);
   }
   for (std::int32_t rank = 0; rank < job.world_size; ++rank) {
@@ -107,8 +115,8 @@ void call_the_roll(const Members& members, Job& job) {
   }
   if (repeated.empty()) return;
   job.notes.push_back(fmt::format(
-      "several traces have {}, as after a restart or from two jobs; each rank counts with its "
-      "highest peak",
+      "{} ran more than once, as after a restart or in two jobs; the highest peak counts, and the "
+      "last ending",
       rank_list(repeated)));
 }
 

@@ -40,7 +40,7 @@ struct Difference {
 struct Rank {
   std::int32_t number = 0;
   std::string host_name;
-  std::size_t process = 0;  ///< The one of its processes that held the most, in the report's list.
+  std::size_t process = 0;  ///< Its main one, in the report's list.
 };
 
 struct Job {

@@ -15,7 +15,7 @@ struct Member {
   std::size_t index;  ///< Among the report's processes.
 };
 
-/// By rank. A rank's helpers, such as data loaders, share its number; the heaviest comes first.
+/// By rank. A rank's helpers, such as data loaders, share its number; its main process comes first.
 using Members = std::map<std::int32_t, std::vector<Member>>;
 
 /// Fills in the job's peaks, and the ranks that differ in them, in their steps or in their ending.

@@ -164,7 +164,18 @@ def test_a_second_job_in_the_same_directory_overwrites_nothing_and_is_noticed(la
     record_job(lab, program, 2)
     report = Report.of(record_job(lab, program, 2)[0])
     assert len(report["traces"]) == 4
-    assert "several traces have ranks 0-1" in report.notes
+    assert "ranks 0-1 ran more than once" in report.notes
+
+
+def test_after_a_restart_the_last_attempt_counts(lab, program):
+    attempts = f"""
+        export WORLD_SIZE=2
+        RANK=0 {program}; RANK=1 ODD=1 {program} early
+        RANK=0 {program}; RANK=1 {program}; true
+    """
+    report = lab.trace("bash", "-c", attempts)
+    assert differences(report) == []
+    assert "ranks 0-1 ran more than once" in report.notes
 
 
 def test_each_run_has_its_own_output_file_and_all_share_a_default_directory(lab, program):

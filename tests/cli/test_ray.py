@@ -159,8 +159,13 @@ def test_a_shared_trace_is_read_once_and_an_absent_input_is_named(cluster, share
 def test_the_same_path_on_two_disks_is_two_traces(cluster):
     for host in cluster.hosts:
         host.run(COMMAND, "run", "-o", "local/own", "--", "true")
-    paths = [trace["path"] for trace in ray_report(cluster, "local/own")["traces"]]
-    assert paths == ["node1:local/own", "node2:local/own"]
+        (host.disk / "broken").mkdir()
+        (host.disk / "broken" / host.name).touch()
+        os.utime(host.disk / "broken", (0, int(host.name[-1])))
+    report = ray_report(cluster, "local/own", "local/broken", status=2)
+    assert [trace["path"] for trace in report["traces"]] == [
+        f"{host}:local/{name}" for name in ("own", "broken") for host in ("node1", "node2")
+    ]
 
 
 def test_what_a_node_dies_reading_is_read_by_another_or_named(cluster, job, shared):
