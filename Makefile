@@ -95,6 +95,6 @@ tools:
 	@$(call pip_install,tools)
 
 configure-checked: tools
-	$(configure) -B build/checked -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1" \
+	$(configure) -B build/checked -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1" \
 		-DACCELSCOPE_TESTS=ON -DACCELSCOPE_SANITIZE=ON \
 		-DACCELSCOPE_PYTHON=ON -DPython_EXECUTABLE=$(SYSTEM_PYTHON)
