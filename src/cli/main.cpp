@@ -19,6 +19,7 @@ constexpr const char* overview = R"(Examples:
   accelscope run -- python train.py       the peak, by line of your code
   accelscope run --host all -- ./a.out    every malloc, with leaks and bad frees
   accelscope check -- ./a.out             which kernel touched what it should not
+  accelscope run -- vllm serve MODEL      where each request's time went
   accelscope report DIR --json out.json   read a trace again, even while it is written
   accelscope doctor                       check what would attach on this machine)";
 
@@ -288,8 +289,10 @@ int usage_error(std::string_view message, std::string_view command) {
 
 int dispatch(int argc, char** argv) {
   if (argc == 2 && argv[1] == ray_task_name) return ray_task_command();
-  CLI::App app("accelscope shows where a program's memory went, with no change to its code.",
-               "accelscope");
+  CLI::App app(
+      "accelscope shows where a program's memory went, which kernel is wrong and why a request was "
+      "slow.",
+      "accelscope");
   app.set_version_flag("--version", "accelscope " ACCELSCOPE_VERSION);
   app.require_subcommand(0, 1);
 
