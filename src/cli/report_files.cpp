@@ -41,7 +41,11 @@ Result<> write_report_file(const std::string& path, std::string_view content) {
   if (trace::is_trace_file(path)) {
     return fail("{} is part of a trace, which is never overwritten", path);
   }
-  return write_file(path, content, 0666);
+  // Through a link, the file would be cut and written in place.
+  std::error_code error;
+  const Path target = fs::canonical(path, error);
+  const bool is_stream = path.starts_with("/dev/") || path.starts_with("/proc/");
+  return write_file(error || is_stream ? Path(path) : target, content, 0666);
 }
 
 }  // namespace

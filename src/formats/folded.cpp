@@ -1,5 +1,6 @@
 #include "formats/folded.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/text.h"
@@ -45,7 +46,8 @@ std::string fold(StackId stack, const trace::Catalog& catalog) {
     }
   }
   std::string folded;
-  for (auto name = names.rbegin(); name != names.rend(); ++name) folded.append(";").append(*name);
+  std::ranges::reverse(names);
+  for (const std::string& name : names) folded.append(";").append(name);
   return folded.empty() ? ";[no stack]" : folded;
 }
 

@@ -9,7 +9,8 @@ namespace accelscope::formats {
 std::string process_label(const trace::ProcessInfo& process) {
   std::string details;
   if (process.pid != 0) details += fmt::format(", pid {}", process.pid);
-  if (process.rank) details += fmt::format(", rank {}", *process.rank);
+  // One launcher may start another, and each numbers its own ranks.
+  if (process.rank) details += fmt::format(", {} rank {}", process.launcher, *process.rank);
   if (!process.host_name.empty()) details += ", on " + process.host_name;
   return valid_utf8(details.empty() ? process.name
                                     : fmt::format("{} ({})", process.name, details.substr(2)));

@@ -6,7 +6,7 @@
 
 namespace accelscope::formats {
 
-/// "python (pid 71, rank 3, on node2)", with the parts that are known.
+/// "python (pid 71, torchrun rank 3, on node2)", with the parts that are known.
 std::string process_label(const trace::ProcessInfo& process);
 
 /// "host", "torch.cuda:1".

@@ -117,7 +117,9 @@ def test_hosts_with_equal_pids_stay_apart(job):
     )
     pid = rows[0][0]
     assert rows == [(pid, "node1", 0, 10), (pid, "node2", 1, 11)]
-    labels = [f"program (pid {pid}, rank {rank}, on {host})" for _, host, rank, _ in rows]
+    labels = [
+        f"program (pid {pid}, environment rank {rank}, on {host})" for _, host, rank, _ in rows
+    ]
 
     boxes = flame_graph(export("folded", job))
     assert [boxes[label] for label in labels] == [110, 111]
@@ -128,6 +130,7 @@ def test_hosts_with_equal_pids_stay_apart(job):
         live = {each.process: each.value for each in timeline.samples if "live" in each.name}
         assert live == dict(zip(labels, [10, 11], strict=True))
     spans = [span for span in otlp_spans(export("otlp", job).read_bytes()) if span.parent]
+    assert len({span.trace for span in spans}) == 2
     assert [(span.resource["host.name"], span.resource["accelscope.rank"]) for span in spans] == [
         ("node1", 0),
         ("node2", 1),

@@ -1,6 +1,7 @@
 """`--sarif`, against the schema of SARIF 2.1.0."""
 
 import json
+import resource
 from urllib.parse import unquote_to_bytes
 
 import pytest
@@ -123,6 +124,19 @@ def test_names_stay_text(lab):
     assert unquote_to_bytes(uri).endswith(b'<i>"%41#?\xfd.c')
     (note,) = run["invocations"][0]["toolExecutionNotifications"]
     assert note["message"]["text"] == r"{{0}} \[a\](b) \\xff"
+
+
+def test_a_failure_spares_the_file_behind_a_link(lab, program):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    old, link = lab.write("old.sarif", "old").path, lab.directory / "latest.sarif"
+    link.symlink_to(old)
+    arguments = ("report", lab.trace(program).trace, "--sarif", link)
+    assert accelscope(*arguments, preexec_fn=limit_file_size).returncode == 2
+    assert old.read_text() == "old"
+    check(COMMAND, *arguments)
+    assert (link.is_symlink(), sarif_run(old.read_text())["results"]) == (True, [])
 
 
 def test_wrong_places(lab, program):

@@ -11,13 +11,10 @@ namespace {
 
 using timeline::Slice;
 
-// A group's name is one of these, then a request's id or a process's number.
+// A group's name is one of these, then a process's number, or an input's, a colon and a request's
+// id.
 constexpr std::string_view request_lead = "request ";
 constexpr std::string_view process_lead = "process ";
-
-std::string group_of(std::string_view request) {
-  return fmt::format("{}{}", request_lead, request);
-}
 
 /// Messages that follow one another read as one.
 class FileReceiver final : public Receiver {
@@ -38,17 +35,21 @@ class FileReceiver final : public Receiver {
 std::string resource_of(const trace::ProcessInfo& process, std::size_t number) {
   const std::string name = valid_utf8(process.name);
   const std::string host = valid_utf8(process.host_name);
+  const std::string launcher = valid_utf8(process.launcher);
   const std::string instance = fmt::format("{}/{}/{}", host, process.pid, number);
   std::vector<Field> attributes{{"service.name", {name}}, {"service.instance.id", {instance}}};
   if (process.pid != 0) attributes.push_back({"process.pid", {std::int64_t{process.pid}}});
   if (!host.empty()) attributes.push_back({"host.name", {host}});
   if (process.rank) attributes.push_back({"accelscope.rank", {std::int64_t{*process.rank}}});
+  if (!launcher.empty()) attributes.push_back({"accelscope.launcher", {launcher}});
   return encode_resource(attributes);
 }
 
 class TraceExporter final : public Exporter, timeline::Sink {
  public:
   explicit TraceExporter(std::unique_ptr<Receiver> receiver) : receiver_(std::move(receiver)) {}
+
+  void begin_input(const std::vector<std::string>& /*own_paths*/) override { ++inputs_; }
 
   void begin_process(const trace::ProcessReader& process, std::uint64_t start_unix_ns,
                      memory::Ledger& ledger) override {
@@ -69,7 +70,7 @@ class TraceExporter final : public Exporter, timeline::Sink {
     if (!any_span_) return fail("there is nothing to export: no span, step or mark was recorded");
     Batcher batcher(resources_, *receiver_, [&](std::string_view group) {
       if (group.starts_with(process_lead)) return encode_span(labels_[std::string(group)], {});
-      const Field id{"accelscope.request", {group.substr(request_lead.size())}};
+      const Field id{"accelscope.request", {group.substr(group.find(':') + 1)}};
       return encode_span("request", {&id, 1});
     });
     return spool_.read([&](const Spool::Record& record) { return batcher.add(record); })
@@ -77,6 +78,11 @@ class TraceExporter final : public Exporter, timeline::Sink {
   }
 
  private:
+  /// Another run or replica may use the same id, and one root over both would be a false latency.
+  [[nodiscard]] std::string group_of(std::string_view request) const {
+    return fmt::format("{}{}:{}", request_lead, inputs_, request);
+  }
+
   /// `attributes` are the slice's own, or one request's share of them.
   void hold(std::string_view group, const Slice& slice, std::vector<Field> attributes) {
     const auto add_own = [&](std::string_view key, Scalar value) {
@@ -126,6 +132,7 @@ class TraceExporter final : public Exporter, timeline::Sink {
   std::vector<std::string> resources_;
   std::map<std::string, std::string> labels_;
   std::string process_group_;
+  std::uint64_t inputs_ = 0;
   bool any_span_ = false;
 };
 
