@@ -214,7 +214,7 @@ def waiting():
     def waits(flags, out, step):
         other = tl.program_id(0) + step
         if (other >= 0) & (other < 3):
-            while tl.atomic_add(flags + other, 0) == 0:  # @spin
+            while tl.atomic_add(flags + other, 0) + tl.atomic_or(flags + 3, 0) == 0:  # @spin
                 pass
             tl.load(out + other)
         tl.store(out + tl.program_id(0), 1.0)
@@ -222,7 +222,7 @@ def waiting():
 
     for step in (-1, 1):
         out = empty(3)
-        waits[(3,)](zeros(3, dtype=torch.int32), out, step)
+        waits[(3,)](zeros(4, dtype=torch.int32), out, step)
         read(out)
 
     @triton.jit

@@ -110,10 +110,7 @@ class Accesses:
         )
 
     def store(self, pointers: Any, value: Any, mask: Any, *rest: Any, **named: Any) -> None:
-        # Older interpreters let a value grow wider than its type, and would store all of it.
-        kind = interpreter._get_np_dtype(pointers.get_element_ty())
-        if value.data.itemsize != kind.itemsize:
-            value = Handle(value.data.astype(kind), value.dtype)
+        value = _fit(value, pointers)
         self._access(
             How.WRITE,
             pointers,
@@ -129,7 +126,7 @@ class Accesses:
         )
 
     def atomic_store(self, pointers: Any, value: Any, mask: Any, order: Any, scope: Any) -> None:
-        how = How.ATOMIC_WRITE + _ORDERS[order.name]
+        how, value = How.ATOMIC_WRITE + _ORDERS[order.name], _fit(value, pointers)
         self._access(how, pointers, mask, value, lambda at: self._store(at, value, mask, None))
 
     def atomic_poll(
@@ -146,7 +143,7 @@ class Accesses:
         self, operation: Any, pointers: Any, value: Any, mask: Any, order: Any, scope: Any
     ) -> Any:
         how = How.ATOMIC_EXCHANGE if operation.name == "XCHG" else How.ATOMIC_UPDATE
-        update = original("create_atomic_rmw")
+        update, value = original("create_atomic_rmw"), _fit(value, pointers)
         return self._access(
             how + _ORDERS[order.name],
             pointers,
@@ -157,7 +154,7 @@ class Accesses:
         )
 
     def compare_and_swap(self, pointers: Any, old: Any, new: Any, order: Any, scope: Any) -> Any:
-        swap = original("create_atomic_cas")
+        swap, old, new = original("create_atomic_cas"), _fit(old, pointers), _fit(new, pointers)
         how = How.ATOMIC_UPDATE + _ORDERS[order.name]
         return self._access(
             how, pointers, None, None, lambda at: swap(at, old, new, order, scope), True
@@ -185,8 +182,6 @@ class Accesses:
         lane_bytes = 8 if element.is_ptr() else max(1, element.primitive_bitwidth // 8)
         active = None if mask is None else _lanes(np.asarray(mask.data, bool), data.shape)
         values = None if value is None else _lanes(value.data, data.shape)
-        if values is not None and len(values) != data.size * lane_bytes:
-            raise TypeError(f"a store of {value.data.dtype} through a pointer to {element}")
         places = np.empty(data.shape, np.uint64)
         addresses = data.astype(np.uint64, copy=False).tobytes()
 
@@ -199,7 +194,7 @@ class Accesses:
             self._report_next()
 
         result = perform(Handle(places, pointers.dtype))
-        self._spins.see(stack, addresses, values or result.data.tobytes(), may_poll)
+        self._spins.see(stack, addresses, (result if value is None else value).data, may_poll)
         return result
 
     def _report_next(self) -> None:
@@ -216,6 +211,13 @@ class Accesses:
             pool = "" if storage is None else f"torch.{storage.device.type}"
         if finding := self._checker.report_next(places, pool, self._detail):
             self._on_finding(finding)
+
+
+def _fit(value: Any, pointers: Any) -> Any:
+    """Older interpreters let a value grow wider than its type, and would store all of it."""
+    kind = interpreter._get_np_dtype(pointers.dtype.scalar.element_ty)
+    is_right = value.data.itemsize == kind.itemsize
+    return value if is_right else Handle(value.data.astype(kind), value.dtype)
 
 
 def _lanes(array: Any, shape: tuple[int, ...]) -> bytes:

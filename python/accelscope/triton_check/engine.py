@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import enum
+import os
 from collections.abc import Mapping, Sequence
 from ctypes import c_bool, c_char_p, c_int64, c_uint32, c_uint64, c_void_p
 from dataclasses import dataclass
@@ -80,11 +81,11 @@ def _words(layout: Layout) -> tuple[Any, int]:
 
 def _find_library() -> Path:
     package = Path(__file__).absolute().parent.parent
-    # Beside the start-up hook, in a build tree, and in a wheel.
-    folders = [package.parent.parent, package.parent.parent / "lib/accelscope"]
-    for folder in [*folders, *(each / "lib/accelscope" for each in (package, *package.parents))]:
-        if (folder / _LIBRARY).exists():
-            return folder / _LIBRARY
+    # From the start-up hook's copy, a build tree, and an environment's site-packages.
+    for way in ("../..", "../../lib/accelscope", "../../../../lib/accelscope"):
+        library = Path(os.path.normpath(package / way), _LIBRARY)
+        if library.exists():
+            return library
     raise ImportError(f"{_LIBRARY} is not installed with {package}")
 
 

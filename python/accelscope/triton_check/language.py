@@ -87,20 +87,40 @@ def _call(function: Any, *args: Any, **kwargs: Any) -> Any:
     return program_of(function)(*args, **kwargs)
 
 
+@functools.cache
+def _patches() -> list[tuple[Any, str, Any]]:
+    """Finding what to patch takes longer than a small launch, so it is done once."""
+    scopes = [_patch_language(types.SimpleNamespace(__globals__={"": m})) for m in (tl.core, tl)]
+    patches: list[tuple[Any, str, Any]] = [
+        # NumPy 2.4 no longer takes an array of one element for a number.
+        (tl.tensor, "__index__", lambda scalar: int(scalar.handle.data.item())),
+        (tl, "range", _range),
+        (tl, "static_assert", _static_assert),
+    ]
+    # Before Triton 3.6 there is no scope, and the language stays patched.
+    undone = [scope for scope in scopes if scope is not None]
+    changes = dict.fromkeys((owner, name) for scope in undone for owner, name, _ in scope._changes)
+    patches[:0] = [(owner, name, vars(owner)[name]) for owner, name in changes]
+    for scope in reversed(undone):
+        scope.restore()
+    return patches
+
+
 @contextlib.contextmanager
 def interpreted() -> Iterator[None]:
-    """Makes `triton.language` compute with NumPy. Before Triton 3.6 that cannot be undone."""
-    scopes = [_patch_language(types.SimpleNamespace(__globals__={"": m})) for m in (tl.core, tl)]
-    change = scopes[-1].set_attr if scopes[-1] is not None else setattr
+    """Makes `triton.language` compute with NumPy."""
+    patches = _patches()
+    before = {(owner, name): vars(owner).get(name) for owner, name, _ in patches}
+    for owner, name, value in patches:
+        setattr(owner, name, value)
     try:
-        # NumPy 2.4 no longer takes an array of one element for a number.
-        change(tl.tensor, "__index__", lambda scalar: int(scalar.handle.data.item()))
-        change(tl, "range", _range)
-        change(tl, "static_assert", _static_assert)
         yield
     finally:
-        for scope in filter(None, reversed(scopes)):
-            scope.restore()
+        for (owner, name), value in before.items():
+            if value is None:
+                delattr(owner, name)
+            else:
+                setattr(owner, name, value)
 
 
 def _descriptor_reduce(builder: Any, kind: Any, descriptor: Any, value: Any, offsets: Any) -> None:

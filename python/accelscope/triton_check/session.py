@@ -20,20 +20,21 @@ from .storages import Storages
 OLDEST = (3, 1)
 NEWEST = (3, 9)
 
-# Each driver's control file, and the variable that hides its devices.
+# The files that show a usable driver, and the variable that hides its devices. A laptop's built-in
+# graphics has /dev/kfd too, or under WSL /dev/dxg.
 _DRIVERS = {
-    "/dev/nvidiactl": "CUDA_VISIBLE_DEVICES",
-    "/dev/dxg": "CUDA_VISIBLE_DEVICES",
-    "/dev/kfd": "HIP_VISIBLE_DEVICES",
-    "/dev/davinci_manager": "ASCEND_RT_VISIBLE_DEVICES",
+    ("/dev/nvidiactl",): "CUDA_VISIBLE_DEVICES",
+    ("/dev/dxg", "/usr/lib/wsl/lib/libcuda.so.1"): "CUDA_VISIBLE_DEVICES",
+    ("/dev/kfd", "/opt/rocm"): "CUDA_VISIBLE_DEVICES",
+    ("/dev/davinci_manager",): "ASCEND_RT_VISIBLE_DEVICES",
 }
 
 
 def has_accelerator() -> bool:
     """Told without starting a driver, which a program that forks could not survive."""
     return any(
-        os.path.exists(path) and os.environ.get(variable) not in ("", "-1")
-        for path, variable in _DRIVERS.items()
+        all(map(os.path.exists, files)) and os.environ.get(variable) not in ("", "-1")
+        for files, variable in _DRIVERS.items()
     )
 
 

@@ -5,10 +5,13 @@ from __future__ import annotations
 import ast
 import functools
 import linecache
+from typing import Any
 
 from .stacks import Stack
 
 _MOST_REPEATS = 200
+_MOST_FLAGS = 1024
+_MOST_REMEMBERED = 10_000
 
 
 class Spinning(BaseException):
@@ -37,15 +40,20 @@ def _may_loop_for_ever(stack: Stack) -> bool:
 
 
 class SpinWatch:
-    """Counts the accesses in a row that repeat one of the same line, with the same values."""
+    """Counts the accesses in a row that repeat an earlier one, with the same values."""
 
     def __init__(self) -> None:
-        self._last: dict[Stack, tuple[bytes, bytes]] = {}
+        self._values: dict[int, int] = {}
         self._repeats = 0
 
-    def see(self, stack: Stack, pointers: bytes, values: bytes, may_poll: bool) -> None:
-        if self._last.get(stack) != (pointers, values):
-            self._last[stack] = pointers, values
+    def see(self, stack: Stack, pointers: bytes, values: Any, may_poll: bool) -> None:
+        if values.size > _MOST_FLAGS or len(self._values) > _MOST_REMEMBERED:
+            self._values.clear()
+            self._repeats = 0
+            return
+        access, seen = hash((stack, pointers)), hash(values.tobytes())
+        if self._values.get(access) != seen:
+            self._values[access] = seen
             self._repeats = 0
             return
         self._repeats += 1

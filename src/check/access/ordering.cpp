@@ -20,7 +20,7 @@ constexpr std::uint64_t block_key(BlockId block) { return thread_key(block, max_
 }  // namespace
 
 void Ordering::Knowledge::add(Signal signal) {
-  if (signal == Signal::none || (!heads.empty() && heads.back() == signal)) return;
+  if (signal == Signal::none) return;
   heads.push_back(signal);
   frontier.push_back(signal);
   std::ranges::push_heap(frontier);
@@ -123,7 +123,12 @@ Signal Ordering::release(ThreadId thread) {
 }
 
 void Ordering::acquire(ThreadId thread, Signal signal) {
-  if (signal != Signal::none) block_->own[thread].add(signal);
+  if (signal == Signal::none) return;
+  // The lanes of one atomic meet the same few signals again and again.
+  const Stamp acquirer(turn_began_, thread, 0);
+  if (std::exchange(nodes_.at(row(signal) - 1).acquirer, acquirer) != acquirer) {
+    block_->own[thread].add(signal);
+  }
 }
 
 bool Ordering::was_signalled(Stamp earlier, ThreadId thread) {

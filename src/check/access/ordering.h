@@ -112,6 +112,7 @@ class Ordering {
     std::uint64_t block_floor = 0;
     std::size_t first_parent = 0;
     std::size_t parents = 0;
+    Stamp acquirer;  ///< The last thread to acquire it, and when its turn began.
   };
 
   /// What a thread, or a whole block, has acquired.
