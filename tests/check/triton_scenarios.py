@@ -302,13 +302,16 @@ def devices_behave_like_devices():
 
 @scenario
 def kernels_compute_what_compiled_ones_do():
+    product = tl.dot
+
     @triton.jit
     def compute(x, out, scale, n):
         offsets = tl.arange(0, 16)
         tile = tl.load(x + offsets[:, None] * 16 + offsets[None, :])
         total = tl.zeros([16, 16], tl.float32)
         for step in range(n):
-            total += libdevice.tanh(tl.dot(tile, -tile * tile) / 16) * step.to(tl.float32)
+            total += libdevice.tanh(product(tile, -tile * tile) / 16) * step.to(tl.float32)
+        total += tl.load(x + offsets, (n < 0) & (offsets < 8), 0.0)
         total = min(total * scale.to(tl.float32), 0.5)
         tl.store(out + offsets[:, None] * 16 + offsets[None, :], total)
 

@@ -12,10 +12,7 @@ from .accesses import Handle
 
 
 def _is_bfloat(value: Any) -> bool:
-    # The interpreter gives a comparison's result the type of its operands.
-    return (
-        isinstance(value, Handle) and value.data.dtype == np.uint16 and value.dtype.scalar.is_bf16()
-    )
+    return isinstance(value, Handle) and value.dtype.scalar.is_bf16()
 
 
 def widen(value: Any) -> Any:

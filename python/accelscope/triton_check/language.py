@@ -19,6 +19,12 @@ from . import bfloat16
 from .accesses import Handle
 
 _patch_language = interpreter._patch_lang
+_HOMES = {
+    id(member): (module, name, member)
+    for module in (tl.core, tl.math, tl)
+    for name, member in vars(module).items()
+    if tl.core.is_builtin(member) or name in ("range", "static_range")
+}
 
 
 class StaticAssertionError(AssertionError):
@@ -59,22 +65,32 @@ _BUILTINS = {
 }
 
 
+def _patched(value: Any) -> Any:
+    """The language is patched in its modules, which a name such as `exp = tl.exp` goes around."""
+    return getattr(*_HOMES[id(value)][:2]) if id(value) in _HOMES else value
+
+
 def program_of(function: Any) -> Any:
     """The Python function to call for a `triton.jit` one."""
     source = function.rewrite() if hasattr(function, "rewrite") else function.fn
     names = source.__globals__
+    if str(names.get("__name__")).startswith("triton.language"):
+        return source
     if function.fn.__closure__ and source is not function.fn:
         # The interpreter compiles the text again, which makes globals of its outer variables.
         cells = zip(function.fn.__code__.co_freevars, function.fn.__closure__, strict=True)
         names = {**names, **{name: cell.cell_contents for name, cell in cells}}
-    elif str(names.get("__name__")).startswith("triton.language"):
-        return source
+    if aliases := [name for name in source.__code__.co_names if id(names.get(name)) in _HOMES]:
+        names = {**names, **{name: _patched(names[name]) for name in aliases}}
+    closure = source.__closure__ and tuple(
+        types.CellType(_patched(cell.cell_contents)) for cell in source.__closure__
+    )
 
     # A function takes its built-ins from its globals when it is made, and only then.
     before, names["__builtins__"] = names.get("__builtins__", builtins), _BUILTINS
     try:
         program = types.FunctionType(
-            source.__code__, names, source.__name__, source.__defaults__, source.__closure__
+            source.__code__, names, source.__name__, source.__defaults__, closure
         )
     finally:
         names["__builtins__"] = before
@@ -154,6 +170,18 @@ def _check_both_ends(materialize: Any) -> Any:
     return checked
 
 
+def _typing_comparisons(compute: Any) -> Any:
+    """The interpreter gives their result the operands' type, and then refuses it as a mask."""
+
+    def computed(*args: Any) -> Any:
+        result = compute(*args)
+        if result.data.dtype.kind == "b":
+            result.dtype = tl.int1
+        return result
+
+    return computed
+
+
 def require_working_interpreter() -> None:
     """With NumPy 2, that of Triton 3.1 takes every element to have no bytes."""
     word = np.array([7], np.int32)
@@ -165,6 +193,7 @@ def require_working_interpreter() -> None:
 def complete() -> None:
     builder = interpreter.interpreter_builder
     interpreter.InterpretedFunction.__call__ = _call
+    type(builder).binary_op = _typing_comparisons(type(builder).binary_op)
     # Without debugging on, these checks are computed and thrown away.
     if hasattr(builder.options, "sanitize_overflow"):
         builder.options = dataclasses.replace(builder.options, sanitize_overflow=False)
