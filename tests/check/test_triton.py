@@ -92,11 +92,13 @@ def test_scenarios(lab, release):
     if version >= "3.5":
         outside.update(descriptor=4, tuple=1)
     unwritten = {"sliced": 1, "scattered": 2, "viewed": 8, "word": 1, "custom": 1, "untuned": 4}
+    unwritten.update({"selected": 1, "also-summed": 1})
     races = {"differing": 3, "shifted": 3, "relaxed": 4}
     expected = [
         *((mark, "out-of-bounds", "error", count) for mark, count in outside.items()),
         *((mark, "uninitialized-read", "error", count) for mark, count in unwritten.items()),
         *((mark, "race", "error", count) for mark, count in races.items()),
+        *((mark, "uninitialized-read", "warning", 1) for mark in ("discarded", "masked")),
         ("same", "race", "warning", 3),
         ("resized", "use-after-free", "error", 1),
     ]
@@ -161,7 +163,6 @@ def run_real_kernels(lab, *cases):
         HERE / "real_kernels.py",
         *cases,
         options=["--launches"],
-        status=1,
         env={**NO_GPU, "PYTHONPATH": folder},
         timeout=1800,
     )
@@ -179,7 +180,7 @@ def kernels_checked(report):
 # Tiles of neighbouring programs overlap, and both store the same gradients.
 OVERLAP = ("layer_norm_gated_bwd_kernel", "race", "warning")
 # It loads the half of a triangular matrix that was never written, and then selects the other.
-TRIANGLE = ("chunk_gla_bwd_kernel_dv", "uninitialized-read", "error")
+TRIANGLE = ("chunk_gla_bwd_kernel_dv", "uninitialized-read", "warning")
 
 
 def test_kernels_of_liger_fla_and_sglang(lab):

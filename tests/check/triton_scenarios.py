@@ -149,11 +149,11 @@ def whoever_writes_a_tensor_initialises_it():
 def what_is_left_unwritten_is_exact():
     @triton.jit
     def partly(sliced, scattered, viewed, word):
-        tl.load(sliced + tl.arange(0, 8))  # @sliced
-        tl.load(scattered + tl.arange(0, 8))  # @scattered
-        tl.load(viewed + tl.arange(0, 8))  # @viewed
+        tl.sum(tl.load(sliced + tl.arange(0, 8)))  # @sliced
+        tl.sum(tl.load(scattered + tl.arange(0, 8)))  # @scattered
+        tl.sum(tl.load(viewed + tl.arange(0, 8)))  # @viewed
         tl.store(word.to(tl.pointer_type(tl.int8)), 1)
-        tl.load(word)  # @word
+        tl.store(word, tl.load(word))  # @word
 
     sliced, scattered = empty(8, dtype=torch.int8), empty(8)
     sliced[:7] = 0
@@ -162,10 +162,26 @@ def what_is_left_unwritten_is_exact():
 
 
 @scenario
+def an_unwritten_value_that_is_thrown_away_is_only_a_warning():
+    @triton.jit
+    def selects(x, out):
+        i = tl.arange(0, 4)
+        tl.store(out + i, tl.where(i < 3, -tl.load(x + i).to(tl.float16) * 2, 0))  # @discarded
+        tl.store(out + i, tl.load(x + i), mask=i < 3)  # @masked
+        tl.store(out + i, tl.where(i > 0, tl.load(x + i) * 2, 0))  # @selected
+        both = tl.load(x + i)  # @also-summed
+        tl.store(out + i, tl.where(i < 3, both, 0) + tl.sum(both))
+
+    x = empty(4)
+    x[:3] = 1
+    selects[(1,)](x, empty(4))
+
+
+@scenario
 def a_custom_operator_is_followed_inside():
     @triton.jit
     def inside(x):
-        tl.load(x + tl.arange(0, 2))  # @custom
+        tl.sum(tl.load(x + tl.arange(0, 2)))  # @custom
 
     def half_written(x):
         assert (x + 1).is_cuda
@@ -247,7 +263,7 @@ def autotuning_leaves_one_launch_behind():
 
     @triton.jit
     def after_tuning(out):
-        tl.load(out + tl.arange(0, 8))  # @untuned
+        tl.sum(tl.load(out + tl.arange(0, 8)))  # @untuned
 
     x, out = zeros(1), empty(8)
     tuned[(1,)](x, out)

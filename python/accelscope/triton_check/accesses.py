@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
 import numpy as np
 from triton.runtime import interpreter
 
+from . import unwritten
+from .builder import Handle, original, overriding
 from .engine import NEEDS_TARGETS, Checker, Finding, How
 from .spins import Spinning, SpinWatch
 from .stacks import Stack, capture
 from .targets import Targets
-
-Handle = interpreter.TensorHandle
 
 _ORDERS = {
     "RELAXED": 0,
@@ -24,24 +23,6 @@ _ORDERS = {
     "RELEASE": How.RELEASES,
     "ACQUIRE_RELEASE": How.ACQUIRES + How.RELEASES,
 }
-
-
-@contextlib.contextmanager
-def overriding(methods: Mapping[str, Any]) -> Iterator[None]:
-    """Hides those methods of the interpreter's builder that this release has."""
-    builder = interpreter.interpreter_builder
-    added = {name: method for name, method in methods.items() if hasattr(builder, name)}
-    vars(builder).update(added)
-    try:
-        yield
-    finally:
-        for name in added:
-            delattr(builder, name)
-
-
-def original(name: str) -> Any:
-    builder = interpreter.interpreter_builder
-    return functools.partial(getattr(type(builder), name), builder)
 
 
 class Sites:
@@ -76,7 +57,9 @@ class Accesses:
         self._launcher = launcher
         self._detail = detail
         self._on_finding = on_finding
-        self._reported = 0
+        self._known = 0
+        self._unreported: dict[int, tuple[dict[str, Stack], str]] = {}
+        self._following: contextlib.ExitStack | None = None
         self._spins = SpinWatch()
         self._load = original("create_masked_load")
         self._store = original("create_masked_store")
@@ -94,6 +77,13 @@ class Accesses:
             "create_int_to_ptr": self.to_pointer,
         }
 
+    def close(self) -> None:
+        """What is still unreported is unwritten memory whose value was never used."""
+        if self._following is not None:
+            self._following.close()
+        for index in list(self._unreported):
+            self._report(index, is_unused=True)
+
     def start_program(self, number: int) -> None:
         self._checker.start_program(number)
         self._spins = SpinWatch()
@@ -110,7 +100,7 @@ class Accesses:
         )
 
     def store(self, pointers: Any, value: Any, mask: Any, *rest: Any, **named: Any) -> None:
-        value = _fit(value, pointers)
+        value = _fit(unwritten.stored(value, mask), pointers)
         self._access(
             How.WRITE,
             pointers,
@@ -186,30 +176,56 @@ class Accesses:
         addresses = data.astype(np.uint64, copy=False).tobytes()
 
         site, rest = self._sites.number(stack), (active, values, places.ctypes.data)
-        violations = self._checker.check(site, how, lane_bytes, data.size, addresses, *rest)
-        if violations == NEEDS_TARGETS:
+        outcome = self._checker.check(site, how, lane_bytes, data.size, addresses, *rest)
+        if outcome == NEEDS_TARGETS:
             addresses, how = self._targets.to_pointers(data).tobytes(), how + How.IS_RESOLVED
-            violations = self._checker.check(site, how, lane_bytes, data.size, addresses, *rest)
-        while self._reported < violations:
-            self._report_next()
+            outcome = self._checker.check(site, how, lane_bytes, data.size, addresses, *rest)
+        violations, read_unwritten = divmod(outcome, 2)
+        new = range(self._known, violations)
+        self._known = violations
+        self._unreported.update((index, self._locate(index)) for index in new)
+
+        lanes = np.zeros(data.shape if read_unwritten else 0, np.uint32)
+        if read_unwritten:
+            self._checker.copy_unwritten(lanes.ctypes.data)
+        for index in new:
+            if index + 1 not in lanes:
+                self._report(index)
 
         result = perform(Handle(places, pointers.dtype))
         self._spins.see(stack, addresses, (result if value is None else value).data, may_poll)
-        return result
+        return self._follow(result, lanes, may_poll) if read_unwritten else result
 
-    def _report_next(self) -> None:
-        target, site, earlier = self._checker.violation(self._reported)
-        self._reported += 1
+    def _follow(self, result: Any, lanes: Any, is_used: bool) -> Any:
+        if is_used:
+            self._use(lanes)
+            return result
+        if self._following is None:
+            self._following = contextlib.ExitStack()
+            self._following.enter_context(overriding(unwritten.methods()))
+        return unwritten.Suspect(result, lanes, self._use)
+
+    def _use(self, lanes: Any) -> None:
+        for index in [index for index in self._unreported if index + 1 in lanes]:
+            self._report(index)
+
+    def _locate(self, index: int) -> tuple[dict[str, Stack], str]:
+        """A violation's places and pool."""
+        target, site, earlier = self._checker.violation(index)
         host = capture()[len(capture(self._launcher)) :]
         places = {"": self._sites.stacks[site] + host}
         if earlier:
             places["other access"] = self._sites.stacks[earlier] + host
-        pool = ""
-        if record := self._targets.record_of(target):
-            places.update(allocated=record.allocated, freed=record.freed)
-            storage = record.storage()
-            pool = "" if storage is None else f"torch.{storage.device.type}"
-        if finding := self._checker.report_next(places, pool, self._detail):
+        record = self._targets.record_of(target)
+        if record is None:
+            return places, ""
+        places.update(allocated=record.allocated, freed=record.freed)
+        storage = record.storage()
+        return places, "" if storage is None else f"torch.{storage.device.type}"
+
+    def _report(self, index: int, is_unused: bool = False) -> None:
+        places, pool = self._unreported.pop(index)
+        if finding := self._checker.report(index, is_unused, places, pool, self._detail):
             self._on_finding(finding)
 
 

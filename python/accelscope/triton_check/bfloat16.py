@@ -8,7 +8,7 @@ import numpy as np
 import triton.language as tl
 from triton.runtime import interpreter
 
-from .accesses import Handle
+from .builder import Handle
 
 
 def _is_bfloat(value: Any) -> bool:

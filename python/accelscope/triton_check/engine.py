@@ -51,7 +51,8 @@ _FUNCTIONS: dict[str, Sequence[Any]] = {
     "program": [c_int64, c_void_p, c_uint32],
     "check": [c_int64, c_void_p, *[c_uint32] * 4, *[c_char_p] * 3, c_void_p],
     "violation": [c_int64, c_void_p, c_uint64, c_void_p],
-    "report": [c_int64, c_void_p, c_void_p, c_uint64, c_char_p, c_char_p],
+    "unwritten": [None, c_void_p, c_void_p],
+    "report": [c_int64, c_void_p, c_uint64, c_bool, c_void_p, c_uint64, c_char_p, c_char_p],
 }
 
 
@@ -153,8 +154,11 @@ class Checker:
         self._engine.must("program", self._handle, number)
 
     def check(self, *batch: int | bytes | None) -> int:
-        """Takes what `accelscope_access_check` does, and returns the number of violations."""
+        """Takes and returns what `accelscope_access_check` does."""
         return self._engine.must("check", self._handle, *batch)
+
+    def copy_unwritten(self, address: int) -> None:
+        self._engine.call["unwritten"](self._handle, address)
 
     def violation(self, index: int) -> Sequence[int]:
         """Its target, its site, and the other site of a race or 0."""
@@ -162,14 +166,16 @@ class Checker:
         self._engine.must("violation", self._handle, index, fields)
         return list(fields)
 
-    def report_next(self, places: Mapping[str, Stack], pool: str, detail: str) -> Finding | None:
+    def report(
+        self, index: int, is_unused: bool, places: Mapping[str, Stack], pool: str, detail: str
+    ) -> Finding | None:
         lines = [
             _Line(_encode(role), _encode(code.co_filename), _encode(code.co_name), line)
             for role, stack in places.items()
             for code, line in stack
         ]
         arguments = (_Line * len(lines))(*lines), len(lines), _encode(pool), _encode(detail)
-        if not self._engine.must("report", self._handle, *arguments):
+        if not self._engine.must("report", self._handle, index, is_unused, *arguments):
             return None
         severity, kind, advice, message = self._engine.text().split("\n", 3)
         return Finding(severity, kind, advice, message, self._kernel, detail, places)

@@ -16,7 +16,7 @@ import triton.language as tl
 from triton.runtime import interpreter
 
 from . import bfloat16
-from .accesses import Handle
+from .builder import Handle
 
 _patch_language = interpreter._patch_lang
 _HOMES = {

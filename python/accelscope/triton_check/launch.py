@@ -20,7 +20,8 @@ import triton.language as tl
 from triton.runtime import interpreter
 
 from . import language, offsets
-from .accesses import Accesses, Handle, Sites, overriding
+from .accesses import Accesses, Sites
+from .builder import Handle, overriding
 from .engine import Checker
 from .spins import Spinning
 from .storages import Storages
@@ -199,7 +200,7 @@ class Launcher:
         builder = interpreter.interpreter_builder
         builder.set_grid_dim(*grid)
         # Masked lanes compute with anything, and a device does not warn of that.
-        with overriding(methods), np.errstate(all="ignore"):
+        with overriding(methods), contextlib.closing(accesses), np.errstate(all="ignore"):
             for number, (z, y, x) in enumerate(itertools.product(*map(range, reversed(grid)))):
                 builder.set_grid_idx(x, y, z)
                 accesses.start_program(number)

@@ -14,8 +14,8 @@ import numpy as np
 import triton.language as tl
 from triton.runtime import interpreter
 
-from .accesses import Handle
 from .bfloat16 import narrow, widen
+from .builder import Handle
 
 _SAME = (
     "abs cbrt ceil copysign cos cosh exp exp2 expm1 floor fmod hypot isinf isnan ldexp log log10 "

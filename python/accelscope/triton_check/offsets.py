@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from triton.runtime import interpreter
 
-from .accesses import Handle, original
+from .builder import Handle, original
 from .engine import WRAPPED_BIT
 
 # In a smaller storage no offset needs 32 bits, and one that wraps is out of bounds or meant to.

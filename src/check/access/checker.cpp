@@ -108,6 +108,7 @@ std::span<const std::uint8_t> Checker::check(TargetId id, const Batch& batch) {
   validate(batch);
   const Call call{id, target(id), batch};
   allowed_.clear();
+  unwritten_reads_.clear();
   atomic_runs_.clear();
   for_each_stretch(batch, [&](std::uint32_t lane, std::uint32_t lanes) {
     if (lanes != 0) check_stretch(call, lane, lanes);
@@ -280,6 +281,7 @@ void Checker::report(const Call& call, Problem problem, std::uint32_t lane, std:
     }
     counted_lanes_.push_back(0);
   }
+  if (problem == Problem::uninitialized) unwritten_reads_.emplace_back(lane, cause->second);
   std::uint64_t& counted = counted_lanes_[cause->second];
   if (counted > lanes_before_ + lane) return;
   counted = lanes_before_ + lane + 1;

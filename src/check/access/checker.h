@@ -7,6 +7,7 @@
 #include <span>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "check/access/batch.h"
@@ -61,6 +62,8 @@ class Checker {
 
   /// In order of discovery. Their counts go on growing.
   [[nodiscard]] const std::vector<Violation>& violations() const { return violations_; }
+  /// Each lane of the last `check` that read unwritten bytes, and the index of its violation.
+  [[nodiscard]] const auto& unwritten_reads() const { return unwritten_reads_; }
   [[nodiscard]] std::uint64_t shadow_bytes() const;
 
  private:
@@ -95,6 +98,7 @@ class Checker {
   std::uint64_t lanes_before_ = 0;
 
   std::vector<std::uint8_t> allowed_;
+  std::vector<std::pair<std::uint32_t, std::size_t>> unwritten_reads_;
   std::vector<Conflict> conflicts_;
   std::vector<Run> atomic_runs_;
 };

@@ -2,6 +2,7 @@
 // throughout. A function that fails returns `failed` or null, and `accelscope_access_text` says
 // why.
 
+#include <algorithm>
 #include <exception>
 #include <memory>
 #include <string>
@@ -127,8 +128,9 @@ ACCELSCOPE_ACCESS_EXPORT std::int64_t accelscope_access_program(TileReport* repo
   return attempt([&] { report->launch().start_program(program); });
 }
 
-/// Returns how many violations the launch has. `how` is the operation, plus 8 to acquire, 16 to
-/// release, and 32 if pointers without a target are known to be wild.
+/// Returns twice the launch's number of violations, plus 1 if the batch read unwritten bytes. `how`
+/// is the operation, plus 8 to acquire, 16 to release, and 32 if pointers without a target are
+/// known to be wild.
 ACCELSCOPE_ACCESS_EXPORT std::int64_t accelscope_access_check(
     TileReport* report, SiteId site, std::uint32_t how, std::uint32_t lane_bytes,
     std::uint32_t lanes, const Address* pointers, const std::uint8_t* active,
@@ -146,8 +148,14 @@ ACCELSCOPE_ACCESS_EXPORT std::int64_t accelscope_access_check(
                       .values = values};
     if ((how & 32U) == 0 && TileLaunch::lacks_targets(batch)) return needs_targets;
     report->launch().check(batch, {places, lanes});
-    return static_cast<std::int64_t>(report->launch().violations().size());
+    const std::size_t read_unwritten = report->launch().unwritten().empty() ? 0 : 1;
+    return static_cast<std::int64_t>((2 * report->launch().violations().size()) + read_unwritten);
   });
+}
+
+ACCELSCOPE_ACCESS_EXPORT void accelscope_access_unwritten(TileReport* report,
+                                                          std::uint32_t* lanes) {
+  std::ranges::copy(report->launch().unwritten(), lanes);
 }
 
 ACCELSCOPE_ACCESS_EXPORT std::int64_t accelscope_access_violation(TileReport* report,
@@ -161,13 +169,11 @@ ACCELSCOPE_ACCESS_EXPORT std::int64_t accelscope_access_violation(TileReport* re
   });
 }
 
-/// Reports the next violation. Unless a filter leaves it out, returns 1, with its severity, kind,
+/// Reports a violation. Unless a filter leaves it out, returns 1, with its severity, kind,
 /// help and message as the lines of the text.
-ACCELSCOPE_ACCESS_EXPORT std::int64_t accelscope_access_report(TileReport* report,
-                                                               const LineFields* lines,
-                                                               std::uint64_t count,
-                                                               const char* pool,
-                                                               const char* detail) {
+ACCELSCOPE_ACCESS_EXPORT std::int64_t accelscope_access_report(
+    TileReport* report, std::uint64_t index, bool is_unused, const LineFields* lines,
+    std::uint64_t count, const char* pool, const char* detail) {
   return guarded(failed, [&] {
     Fault context{.pool = pool};
     if (*detail != '\0') context.details = {detail};
@@ -179,7 +185,7 @@ ACCELSCOPE_ACCESS_EXPORT std::int64_t accelscope_access_report(TileReport* repor
       (is_related ? context.related.back().place : context.place)
           .lines.push_back({each.file, static_cast<std::uint32_t>(each.line), each.function});
     }
-    const Fault* fault = report->report_next(std::move(context));
+    const Fault* fault = report->report(index, std::move(context), is_unused);
     if (fault == nullptr) return std::int64_t{0};
     last_text = std::string(name_of(fault->severity)) + '\n' + std::string(name_of(fault->kind)) +
                 '\n' + fault->help + '\n' + fault->message;

@@ -46,6 +46,7 @@ void TileLaunch::check(const Batch& pointers, std::span<Address> places) {
     throw std::invalid_argument("an element of " + std::to_string(pointers.lane_bytes) + " bytes");
   }
   spare_ = 0;
+  unwritten_.clear();
   std::ranges::fill(places, reinterpret_cast<Address>(&spare_));
   pending_.assign(pointers.active.begin(), pointers.active.end());
   pending_.resize(pointers.lanes, 1);
@@ -81,6 +82,10 @@ void TileLaunch::check_part(std::uint32_t tag, const Batch& batch, std::span<Add
 
   std::span<const std::uint8_t> allowed = checker_.check(target, batch);
   if (allowed.empty()) allowed = batch.active;
+  for (const auto& [lane, violation] : checker_.unwritten_reads()) {
+    unwritten_.resize(batch.lanes);
+    unwritten_[lane] = static_cast<std::uint32_t>(violation + 1);
+  }
   const Buffer& buffer = *checker_.target(target).buffer;
   const Address shift = reinterpret_cast<Address>(buffer.contents) - buffer.base;
   for (std::uint32_t lane = 0; lane < batch.lanes; ++lane) {

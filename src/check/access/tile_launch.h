@@ -38,6 +38,10 @@ class TileLaunch {
   /// go. Those that may not go ahead are sent to a spare word that holds zero.
   void check(const Batch& pointers, std::span<Address> places);
 
+  /// Empty if the last batch read nothing unwritten. Else, for each lane, 0 or the number of its
+  /// violation, from 1.
+  [[nodiscard]] std::span<const std::uint32_t> unwritten() const { return unwritten_; }
+
   [[nodiscard]] const std::vector<Violation>& violations() const { return checker_.violations(); }
   [[nodiscard]] std::string explain(const Violation& violation) const;
   [[nodiscard]] const std::string& name_of(TargetId target) const { return names_.at(row(target)); }
@@ -55,6 +59,7 @@ class TileLaunch {
   std::vector<Address> addresses_;
   std::vector<std::uint8_t> pending_;
   std::vector<std::uint8_t> part_;
+  std::vector<std::uint32_t> unwritten_;
 };
 
 }  // namespace accelscope::check::access

@@ -44,16 +44,16 @@ const char* help_for(Problem problem) {
 TileReport::TileReport(Sink& sink, std::string_view kernel, std::array<std::uint32_t, 3> grid)
     : sink_(sink), record_(sink.begin_launch(kernel)), launch_(options_for(sink, record_), grid) {}
 
-const Fault* TileReport::report_next(Fault context) {
-  const Violation& violation = launch_.violations().at(reported_.size());
-  Fault& fault = reported_.emplace_back(std::move(context));
+const Fault* TileReport::report(std::size_t index, Fault context, bool is_unused) {
+  const Violation& violation = launch_.violations().at(index);
+  Fault& fault = reported_[index] = std::move(context);
   fault.kind = kind_of(violation.problem);
-  fault.severity = severity_of(violation.problem);
+  fault.severity = is_unused ? Severity::warning : severity_of(violation.problem);
   fault.kernel = record_.kernel;
   fault.cause = std::to_string(static_cast<int>(violation.problem)) + ' ' +
                 std::to_string(violation.earlier ? violation.earlier->site : 0) + ' ' +
                 launch_.name_of(violation.target);
-  fault.message = launch_.explain(violation);
+  fault.message = launch_.explain(violation) + (is_unused ? "; the value is never used" : "");
   fault.help = help_for(violation.problem);
   fault.count = violation.lanes;
   fault.bytes = violation.bytes;
@@ -62,8 +62,7 @@ const Fault* TileReport::report_next(Fault context) {
 
 void TileReport::finish(std::string_view why_not) {
   if (!record_.selected) return;
-  for (std::size_t index = 0; index < reported_.size(); ++index) {
-    Fault& fault = reported_[index];
+  for (auto& [index, fault] : reported_) {
     fault.count = launch_.violations()[index].lanes - fault.count;
     if (fault.count != 0) sink_.report(fault);
   }

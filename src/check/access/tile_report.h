@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <string_view>
-#include <vector>
 
 #include "check/access/tile_launch.h"
 #include "check/sink.h"
@@ -16,9 +16,9 @@ class TileReport {
 
   TileLaunch& launch() { return launch_; }
 
-  /// Completes `context`, which has the places, with the first violation not yet reported. Null if
-  /// a filter or a suppression leaves it out.
-  const Fault* report_next(Fault context);
+  /// Completes `context`, which has the places, and reports it. Null if a filter or a suppression
+  /// leaves it out. `is_unused` is for unwritten bytes whose value the kernel threw away.
+  const Fault* report(std::size_t index, Fault context, bool is_unused);
 
   void finish(std::string_view why_not);
 
@@ -26,7 +26,7 @@ class TileReport {
   Sink& sink_;
   Launch record_;
   TileLaunch launch_;
-  std::vector<Fault> reported_;
+  std::map<std::size_t, Fault> reported_;
 };
 
 }  // namespace accelscope::check::access
