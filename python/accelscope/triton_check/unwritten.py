@@ -19,7 +19,7 @@ _LANEWISE = ("binary_op", "unary_op", "cast_impl", "create_fp_to_fp")
 _RESHAPING = ("create_trans", "create_broadcast", "create_expand_dims", "create_reshape")
 
 
-class Suspect(Handle):  # type: ignore[misc, valid-type]
+class Suspect(Handle):  # type: ignore[misc]
     """Whatever looks at its `data` uses it, so only what is known to be harmless is let off.
 
     `lanes` has 0 for each sound lane, and for any other the number of its load's violation.
