@@ -50,16 +50,22 @@ def install(adapter: str) -> None:
 
 
 class ImportWatcher:
-    """A finder that finds nothing."""
+    """A finder that finds nothing by itself."""
 
     def __init__(self) -> None:
         self.waiting = set(ADAPTERS.values())
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> object:
         adapter = ADAPTERS.get(name)
         if adapter in self.waiting:
             self.waiting.remove(adapter)
             install(adapter)
+            if adapter == "triton_check":
+                import importlib.util
+
+                # Python 3.14 goes through a copy of `sys.meta_path`, without the adapter's finders.
+                return importlib.util.find_spec(name)
+        return None
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ TEST_P(Racecheck, ABarrierOrdersABlocksThreads) {
   rig.access(store);
   rig.access(each);
   if (is_synchronised) rig.order().block_barrier();
-  rig.read(3, 4 * 63);
+  rig.read(3, 252);
 }
 
 TEST_P(Racecheck, OnlyAGridBarrierOrdersBlocks) {

@@ -133,6 +133,15 @@ def test_a_program_without_kernels_sees_no_device(lab):
     assert lab.check(sys.executable, lab.script(text), env=NO_GPU).kinds == []
 
 
+def test_torch_npu_may_be_imported_first(lab, release):
+    _, python, env = release
+    text = """
+        import torch, torch_npu
+        assert torch_npu.npu.is_available() and torch.ones(1).npu().device.type == "npu"
+    """
+    assert 'there is no "npu" device' in lab.check(python, lab.script(text), env=env).notes
+
+
 def test_run_and_the_device_mode_leave_triton_alone(lab):
     text = """
         import contextlib, triton

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
@@ -52,5 +52,4 @@ def after_import(name: str, callback: Callable[[ModuleType], None]) -> None:
     if name in sys.modules:
         callback(sys.modules[name])
     else:
-        # Not first: this may run inside the very import, whose search has passed that place.
-        sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder(name, callback))
+        sys.meta_path.insert(0, _Finder(name, callback))

@@ -11,6 +11,7 @@ from types import ModuleType
 from .stacks import is_library, module_of
 
 _MODULES = ("torch_npu", "torch_npu.contrib", "torch_npu.contrib.transfer_to_npu")
+_IMPORTERS = ("importlib", "_frozen_importlib", "sitecustomize")
 
 
 class Finder:
@@ -25,7 +26,7 @@ class Finder:
         if name not in _MODULES:
             return None
         frame = sys._getframe(1)
-        while frame.f_back is not None and "importlib" in module_of(frame):
+        while frame.f_back is not None and module_of(frame).startswith(_IMPORTERS):
             frame = frame.f_back
         if is_library(frame):
             return None

@@ -40,7 +40,10 @@ void Ordering::enter(BlockId block) {
   if (is_new) block_->started = now_;
 }
 
-void Ordering::leave() { blocks_.erase(BlockId{std::exchange(block_, nullptr)->id}); }
+void Ordering::leave() {
+  const BlockId id = std::exchange(block_, nullptr)->id;
+  blocks_.erase(id);
+}
 
 BlockId Ordering::block_of(Stamp stamp) const {
   return std::prev(std::ranges::upper_bound(turns_, stamp.time(), {}, &Turn::began))->block;
