@@ -8,6 +8,10 @@ hides. Any Python 3 can read this file.
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec as Spec
+
 HERE = os.path.dirname(__file__)
 
 # The user's own accelscope, if there is one, may be of another release than the recorder.
@@ -55,7 +59,7 @@ class ImportWatcher:
     def __init__(self) -> None:
         self.waiting = set(ADAPTERS.values())
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> object:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> "Spec | None":
         adapter = ADAPTERS.get(name)
         if adapter in self.waiting:
             self.waiting.remove(adapter)
