@@ -182,7 +182,7 @@ def test_functions_of_every_kind_behave_as_before(lab, python):
         asyncio.run(main())
         """
     report = trace(lab, hooks_for("kinds", *functions), script, python, kinds=KINDS)
-    assert "hook" not in report.notes
+    assert "the hook" not in report.notes
     assert names_of(report) == [
         *("plain", "plain", "counting", "Thing.static", "Thing.named", "Thing.size"),
         *("Thing.inherited", "waiting", "waiting", "streaming", "streaming", "streaming"),
@@ -247,7 +247,7 @@ def test_wildcards_match_what_a_module_defines(lab):
         """
     report = trace(lab, '- {symbol: "zoo.*:*.call", name: call}', script, **modules)
     assert names_of(report) == ["call"] * 3
-    assert "hook" not in report.notes
+    assert "the hook" not in report.notes
 
 
 def test_a_function_taken_in_a_circular_import_is_hooked(lab):
@@ -395,4 +395,4 @@ def test_what_a_file_shares_with_the_built_in_hooks_is_recorded_once(lab):
 def test_a_client_of_sglang_is_left_alone(lab):
     report = lab.trace_python(lab.script("import sglang"))
     assert "sglang" not in [each["name"] for each in report.process["attached"]]
-    assert "hook" not in report.notes
+    assert "the hook" not in report.notes

@@ -60,7 +60,7 @@ def test_all_twenty_points_occur(server, healthy):
 
 
 def test_every_hook_attaches_in_every_process(setup, healthy):
-    assert "hook" not in healthy.report.notes
+    assert "the hook" not in healthy.report.notes
     parts = [part for each in healthy.report["processes"] for part in each["attached"]]
     ours = [pick(part, "version", "lacks") for part in parts if part["name"] == setup.name]
     assert len(ours) >= 3

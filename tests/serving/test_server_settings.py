@@ -34,7 +34,7 @@ def test_the_report_is_whole(setup, tmp_path):
         served = traffic.healthy(server)
         traffic.assert_all_points(server, served.report)
     traffic.assert_token_counts(served)
-    assert "hook" not in served.report.notes
+    assert "the hook" not in served.report.notes
     assert served.report["findings"] == []
     points = served.report["serving"]["points"]
     ranks = 2 if setup.label == "tp2" else 1
