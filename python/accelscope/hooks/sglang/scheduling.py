@@ -54,7 +54,8 @@ class Scheduling:
         if not self._replica.leads:
             return
         if req.is_retracted:
-            _native.instant("Schedule", "Retract", req.rid, None)
+            reason = "kv" if is_retracted else "other"
+            _native.instant("Schedule", "Retract", req.rid, {"reason": reason})
         if is_retracted:
             self._refusal = "kv"
         self._queued[req] = not req.is_retracted

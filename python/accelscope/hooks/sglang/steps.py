@@ -28,7 +28,8 @@ class Steps:
         if not self._replica.leads or not batch.reqs:
             return
         start = _native.now()
-        details = {"batch_type": batches.type_of(batch)}
+        kind = batches.type_of(batch)
+        details = batches.describe(batch) if kind == "mixed" else {"batch_type": kind}
         span = _native.span_begin("ModelExecute", "postprocess", batches.ids_in(batch), details)
         try:
             # With overlap, a request that ended in the step before is in this one too.

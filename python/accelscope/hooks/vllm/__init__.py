@@ -62,6 +62,7 @@ def _engine_hooks() -> list[Hook]:
         Hook(f"{_CACHE}.allocate_slots", _KV, ledger.allocate, switch=together),
         Hook(f"{_CACHE}.free", _KV, ledger.release, switch=together),
         Hook(f"{_CACHE}.pop_blocks_for_free", _KV, ledger.hand_over, switch=together),
+        Hook(f"{_SCHEDULER}._free_request", _KV, ledger.finish, switch=together),
     ]
 
 

@@ -101,6 +101,13 @@ class KvLedger:
         if request.request_id in self._held:
             self._close(request.request_id, 0, self._held[request.request_id])
 
+    def finish(self, this: Any, request: Any) -> Watch:
+        """A KV connector keeps a finished request's blocks until it has sent them."""
+        yield
+        id = request.request_id
+        if id in self._held and id in this.requests:
+            self._close(id, 0, self._held[id])
+
     def _close(self, id: str, freed: int, cached: int) -> None:
         self._write_taken()
         del self._held[id]

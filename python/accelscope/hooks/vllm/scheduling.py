@@ -40,7 +40,8 @@ class Scheduling:
 
     def preempt(self, this: Any, request: Any) -> Watch:
         yield
-        _native.instant("Schedule", "Retract", request.request_id, None)
+        reason = "kv" if self._is_short_of_kv else "other"
+        _native.instant("Schedule", "Retract", request.request_id, {"reason": reason})
         self._write_enqueue(this, request.request_id, is_first=False)
 
     def admit(self) -> Watch:
@@ -49,7 +50,6 @@ class Scheduling:
 
     def form_batch(self, this: Any) -> Watch:
         start = _native.now()
-        self._is_short_of_kv = False
         output = yield
         scheduled, waiting = output.num_scheduled_tokens, _waiting(this)
         if scheduled:
@@ -64,6 +64,7 @@ class Scheduling:
             _native.span_since(start, "Schedule", "batchFrameworkProcessing", ids, details)
             if self._queued:
                 self._dequeue(this, scheduled)
+        self._is_short_of_kv = False
         self._gauge.set(waiting)
 
     def apply(self, this: Any, scheduler_output: Any) -> Watch:
@@ -71,7 +72,7 @@ class Scheduling:
         if not ids:
             return
         start = _native.now()
-        details = {"batch_type": batches.describe(scheduler_output)["batch_type"]}
+        details = batches.describe(scheduler_output)
         span = _native.span_begin("ModelExecute", "postprocess", ids, details)
         finished = self._finished = []
         try:
