@@ -78,9 +78,8 @@ int publish(report::Report report, const ReportOptions& options, std::FILE* text
 /// Of a job, those of this host: a control file is shared memory, which reaches no other.
 Result<std::vector<trace::ControlFile>> open_controls(const Path& directory) {
   std::vector<trace::ControlFile> controls;
-  bool is_job = false;
+  const bool is_job = !traces_in(directory).empty();
   for (const ListedInput& input : list_inputs({directory})) {
-    is_job = !input.name.empty();
     const auto found = trace::Directory::open(input.path);
     auto control = found.and_then(
         [](const trace::Directory& each) { return trace::ControlFile::open(each.path()); });
@@ -158,7 +157,6 @@ int run_command(RecordOptions recording, ReportOptions options) {
 int report_command(const std::vector<std::string>& inputs, const ReportOptions& options) {
   ignore_write_signals();
   for (const std::string& input : inputs) {
-    if (!traces_in(input).empty()) continue;
     const auto opened = Input::open(input);
     const auto spared = opened ? opened->check_spared(report_paths(options)) : Result<>();
     if (!spared) return refuse(spared.error());

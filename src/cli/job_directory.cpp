@@ -10,6 +10,7 @@
 #include <set>
 
 #include "cli/host.h"
+#include "cli/input.h"
 #include "trace/directory.h"
 #include "trace/launchers.h"
 #include "trace/process.h"
@@ -150,7 +151,8 @@ std::vector<ListedInput> list_inputs(const std::vector<std::string>& inputs) {
   std::set<Path> seen;
   for (std::size_t input = 0; input < inputs.size(); ++input) {
     std::vector<std::string> names = traces_in(inputs[input]);
-    if (names.empty()) names.emplace_back();
+    // Another tool's files may lie beside the traces.
+    if (names.empty() || Input::open(inputs[input])) names.emplace_back();
     for (std::string& name : names) {
       std::string path = name.empty() ? inputs[input] : (Path(inputs[input]) / name).string();
       std::error_code error;

@@ -187,12 +187,14 @@ def test_text_cannot_run_as_a_formula_and_comes_back_unchanged(lab, to):
 
 @both_formats
 def test_an_input_is_never_overwritten(lab, dump, to):
+    trace = lab.trace(lab.compile(POOLS)).trace
     (lab.directory / "link").symlink_to(dump)
     before = dump.read_bytes()
     for source, output in ((dump, dump), (lab.directory, dump), (dump, lab.directory / "link")):
         assert "is an input" in refusal("export", source, "--to", to, "-o", output)
     assert dump.read_bytes() == before
-    trace = lab.trace(lab.compile(POOLS)).trace
+    assert "is an input" in refusal("report", lab.directory, "--json", dump)
+    assert len(Report.of(lab.directory)["traces"]) == 2
     assert "part of a trace" in refusal("export", trace, "--to", to, "-o", trace / "session")
 
 
