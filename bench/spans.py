@@ -37,7 +37,7 @@ def spans(bench: Bench, rounds: int, show: Show) -> None:
     ]:
         costs = [float(record(bench, program, *arguments).stdout) for _ in range(rounds)]
         show(label, median(costs), "ns", goal, 0)
-    python = json.loads(record(bench, sys.executable, WORKLOADS / "spans.py").stdout)
+    python = json.loads(record(bench, sys.executable, WORKLOADS / "python_spans.py").stdout)
     for label, kind in [("Python", ""), ("Python, with a request and 2 attributes", "_detailed")]:
         ours, theirs = python["ours" + kind], python["theirs" + kind]
         show(label, ours, "ns", 500, 0)

@@ -30,7 +30,7 @@ struct RelatedPlace {
 };
 
 /// What a checker found. Faults are one finding if they agree in kind, severity, kernel, cause and
-/// innermost line; or, where they have no line, in all their stacks. The first one's words are kept.
+/// innermost line; or, where they have no line, in all their stacks. The first one's words stay.
 struct Fault {
   FindingKind kind{};
   Severity severity = Severity::error;

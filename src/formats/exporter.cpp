@@ -4,8 +4,8 @@
 
 #include "formats/folded.h"
 #include "formats/memscope/export.h"
-#include "formats/otlp/export.h"
 #include "formats/msserviceprofiler/export.h"
+#include "formats/otlp/export.h"
 #include "formats/tables/export.h"
 #include "formats/timeline/export.h"
 

@@ -23,7 +23,9 @@ Database connect_to_input(const Path& path) {
   std::error_code error;
   // SQLite looks for its other files where a link leads.
   const std::string real = std::filesystem::canonical(path, error);
-  const auto has = [&](const char* suffix) { return std::filesystem::exists(real + suffix, error); };
+  const auto has = [&](const char* suffix) {
+    return std::filesystem::exists(real + suffix, error);
+  };
   // Even to read a database in WAL mode, SQLite makes a log and an index beside it, unless told
   // that it is final.
   if (!has("-wal")) return connect(path, "?immutable=1", SQLITE_OPEN_READONLY);

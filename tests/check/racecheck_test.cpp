@@ -167,7 +167,9 @@ class Model {
  public:
   using Clock = std::array<int, 8>;
 
-  static ThreadId thread_of(std::size_t agent) { return static_cast<ThreadId>((agent % 2) + (agent / 2 % 2 * 32)); }
+  static ThreadId thread_of(std::size_t agent) {
+    return static_cast<ThreadId>((agent % 2) + (agent / 2 % 2 * 32));
+  }
 
   void access(std::size_t agent, std::uint64_t offset, std::uint64_t bytes, Operation operation) {
     for (const Access& old : accesses_) {

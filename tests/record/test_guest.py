@@ -12,7 +12,9 @@ LIBC_HOOKS = """
     posix_memalign posix_spawn posix_spawnp pthread_exit pvalloc quick_exit realloc reallocarray
     sbrk system valloc dlsym setenv setns unshare
 """
-VENDOR_HOOK = re.compile(r"((aclrt|aclmdl|acldvpp|rt|hal|cu|cuda|__cuda|cl|Adump)[A-Z]|hi_mpi_)[\w@.]+")
+VENDOR_HOOK = re.compile(
+    r"((aclrt|aclmdl|acldvpp|rt|hal|cu|cuda|__cuda|cl|Adump)[A-Z]|hi_mpi_)[\w@.]+"
+)
 
 
 def test_it_needs_only_libc_and_exports_only_its_hooks():

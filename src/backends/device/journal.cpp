@@ -33,9 +33,8 @@ StackId with_line(StackId below, std::string_view file, std::uint32_t line,
   const Recording recording;
   if (!recording) return StackId::none;
   record::Definitions& definitions = Recording::definitions();
-  return definitions.on_top_of(
-      below,
-      definitions.python_frame(definitions.string(file), definitions.string(function), line));
+  return definitions.on_top_of(below, definitions.python_frame(definitions.string(file),
+                                                               definitions.string(function), line));
 }
 
 constexpr check::Journal journal{write, string, stack, with_line, record::note};

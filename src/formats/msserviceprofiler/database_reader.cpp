@@ -112,7 +112,8 @@ void DatabaseReader::finish() {
   translator_->finish();
   const auto lose = [&](std::uint64_t rows, std::string_view what) {
     if (rows != 0)
-      losses.push_back(fmt::format("{}: {} {}", survey_.path.string(), count_of(rows, "row"), what));
+      losses.push_back(
+          fmt::format("{}: {} {}", survey_.path.string(), count_of(rows, "row"), what));
   };
   lose(unusable_, "had no time or no name to be read, and went unused");
   lose(unreadable_, "had details that are not a JSON object, and went without them");

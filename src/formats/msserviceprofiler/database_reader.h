@@ -15,7 +15,6 @@ class DatabaseReader final : public trace::ProcessReader {
   std::span<const trace::Event> next() override;
   [[nodiscard]] std::uint64_t bytes_read() const override { return bytes_read_; }
 
-
  private:
   void add(const Row& row);
   void write(const Mark& mark);

@@ -124,7 +124,8 @@ class CsvExporter final : public Exporter {
     for (Sheet* sheet : sheets) {
       if (auto written = sheet->flush(); !written) return written;
       if (!sheet->has_rows())
-        notes.push_back(fmt::format("{} has only its header: none of its points was recorded", sheet->name()));
+        notes.push_back(
+            fmt::format("{} has only its header: none of its points was recorded", sheet->name()));
     }
     return directory_->commit();
   }

@@ -55,7 +55,8 @@ std::vector<Survey> survey_all(std::span<const Path> files, ImportRemarks& remar
       ++idle;
     }
   }
-  if (idle != 0) remarks.notes.push_back(fmt::format("{} had no events", count_of(idle, "database")));
+  if (idle != 0)
+    remarks.notes.push_back(fmt::format("{} had no events", count_of(idle, "database")));
   std::ranges::stable_sort(surveys, [](const Survey& one, const Survey& other) {
     return std::tie(one.host_name, one.pid, one.begin, other.rows) <
            std::tie(other.host_name, other.pid, other.begin, one.rows);
@@ -99,7 +100,8 @@ void note_limits(std::span<const Survey> surveys, ImportRemarks& remarks) {
   }
   if (dialects.contains(Dialect::sglang)) {
     remarks.notes.emplace_back(
-        "msServiceProfiler records no aborts, garbage collection or KV cache size of SGLang, so the "
+        "msServiceProfiler records no aborts, garbage collection or KV cache size of SGLang, so "
+        "the "
         "findings that need them were not looked for");
   }
   if (dialects.contains(Dialect::vllm)) {

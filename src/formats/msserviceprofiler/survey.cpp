@@ -22,7 +22,8 @@ Dialect dialect_of(std::string_view domain, std::string_view name) {
     return Dialect::sglang;
   }
   const bool is_vllms = (domain == "Engine" && name == "detokenize") ||
-                        (domain == "Execute" && name == "modelExec") || domain == "Schedule.KVCache";
+                        (domain == "Execute" && name == "modelExec") ||
+                        domain == "Schedule.KVCache";
   return is_vllms ? Dialect::vllm : Dialect::other;
 }
 
