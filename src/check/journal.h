@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "record/call_site.h"
 #include "trace/event.h"
 
 namespace accelscope::check {
@@ -18,6 +19,11 @@ struct Journal {
   StackId (*with_line)(StackId stack, std::string_view file, std::uint32_t line,
                        std::string_view function);
   void (*note)(std::string_view text);
+
+  // For the CPU executor, whose calls pass no hook.
+  StackId (*stack_at)(const record::CallSite& site);
+  /// Of the first device: `cuda`, `ascend`, or the pinned memory of either.
+  PoolId (*pool)(std::string_view name);
 };
 
 }  // namespace accelscope::check

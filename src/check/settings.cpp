@@ -14,6 +14,8 @@ constexpr const char* suppressions_variable = "ACCELSCOPE_CHECK_SUPPRESSIONS";
 constexpr const char* guard_variable = "ACCELSCOPE_CHECK_GUARD_BYTES";
 constexpr const char* caching_variable = "ACCELSCOPE_CHECK_KEEP_CACHING";
 constexpr const char* triton_variable = "ACCELSCOPE_CHECK_TRITON";
+constexpr const char* time_variable = "ACCELSCOPE_CHECK_KERNEL_MILLISECONDS";
+constexpr const char* cores_variable = "ACCELSCOPE_CHECK_KERNEL_CORES";
 
 std::optional<std::uint64_t> number_in(std::string_view text) {
   std::uint64_t number = 0;
@@ -70,6 +72,8 @@ std::vector<std::string> Settings::to_environment() const {
           fmt::format("{}={}", suppressions_variable, rules),
           fmt::format("{}={}", guard_variable, guard_bytes),
           fmt::format("{}={}", triton_variable, triton),
+          fmt::format("{}={}", time_variable, kernel_milliseconds),
+          fmt::format("{}={}", cores_variable, kernel_cores),
           fmt::format("{}={:d}", caching_variable, keeps_caching)};
 }
 
@@ -82,6 +86,10 @@ Settings Settings::from_environment() {
       parse_suppressions(value_of(suppressions_variable)).value_or(std::vector<Suppression>());
   settings.guard_bytes = std::min(
       number_in(value_of(guard_variable)).value_or(settings.guard_bytes), most_guard_bytes);
+  settings.kernel_milliseconds =
+      number_in(value_of(time_variable)).value_or(settings.kernel_milliseconds);
+  settings.kernel_cores = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
+      number_in(value_of(cores_variable)).value_or(1), 1, most_kernel_cores));
   settings.keeps_caching = value_of(caching_variable) == "1";
   return settings;
 }

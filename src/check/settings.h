@@ -30,6 +30,7 @@ struct LaunchSpan {
 /// What the user asked of `check`. It reaches the traced processes through their environment.
 struct Settings {
   static constexpr std::uint64_t most_guard_bytes = std::uint64_t{16} << 20U;
+  static constexpr std::uint32_t most_kernel_cores = 1024;
 
   std::vector<std::string> tools{tool_names.begin(), tool_names.end()};
   std::vector<std::string> kernel_names;  ///< A kernel's name must contain one, if there are any.
@@ -38,6 +39,9 @@ struct Settings {
   std::uint64_t guard_bytes = 4096;  ///< On each side of a block.
   bool keeps_caching = false;        ///< PyTorch's device pools are left as they are.
   std::string triton = "auto";       ///< Where its kernels run. Only Python reads this.
+  /// Of the CPU executor: how long a launch may go on with no block ending, and on how many cores.
+  std::uint64_t kernel_milliseconds = 30'000;
+  std::uint32_t kernel_cores = 1;
 
   [[nodiscard]] bool has(Tool tool) const;
   [[nodiscard]] bool uses_guards() const { return has(Tool::memcheck) && guard_bytes != 0; }

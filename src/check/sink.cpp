@@ -31,8 +31,7 @@ std::string key_of(const Fault& fault) {
     return key + fmt::format("{}:{}", innermost.file, innermost.line);
   }
   key += std::to_string(row(fault.place.stack));
-  for (const RelatedPlace& other : fault.related)
-    key += fmt::format(" {}", row(other.place.stack));
+  for (const RelatedPlace& other : fault.related) key += fmt::format(" {}", row(other.place.stack));
   return key;
 }
 
@@ -82,10 +81,10 @@ bool Sink::selects(std::uint64_t number, std::string_view mangled, std::string_v
           std::ranges::any_of(settings_.kernel_names, is_in_name));
 }
 
-Launch Sink::begin_launch(std::string_view kernel) {
+Launch Sink::begin_launch(std::string_view kernel, std::optional<StackId> stack) {
   Launch launch{.number = ++launches_, .kernel = demangled(kernel)};
   launch.selected = selects(launch.number, kernel, launch.kernel);
-  if (launch.selected) launch.stack = host_stack();
+  if (launch.selected) launch.stack = stack ? *stack : host_stack();
   write({.address = launch.number,
          .value = text(launch.kernel),
          .stack = launch.stack,

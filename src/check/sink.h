@@ -29,7 +29,7 @@ class Sink {
   [[nodiscard]] StackId host_stack() const;
 
   /// A launch that is not `selected` has been counted, and needs no `end_launch`.
-  Launch begin_launch(std::string_view kernel);
+  Launch begin_launch(std::string_view kernel, std::optional<StackId> stack = std::nullopt);
 
   /// What the calling thread's launch may touch, for `report --launches`.
   void describe_launch(std::span<const LaunchRange> ranges);

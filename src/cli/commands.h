@@ -38,6 +38,8 @@ int export_command(const std::vector<std::string>& inputs, const formats::Export
                    formats::ExportOptions options, const memory::Options& analysis);
 int ctl_command(const Path& directory, bool start);
 int snapshot_command(const Path& directory, const ReportOptions& options);
+/// `words` are in the manner of nvcc.
+int cc_command(const std::vector<std::string>& words);
 
 /// `python` may be empty, to try those on PATH.
 int doctor_command(const std::string& python, const std::string& program);

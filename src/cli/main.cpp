@@ -19,6 +19,7 @@ constexpr const char* overview = R"(Examples:
   accelscope run -- python train.py       the peak, by line of your code
   accelscope run --host all -- ./a.out    every malloc, with leaks and bad frees
   accelscope check -- ./a.out             which kernel touched what it should not
+  accelscope cc add.cu -o add             build a kernel for check, with no device
   accelscope run -- vllm serve MODEL      where each request's time went
   accelscope report DIR --json out.json   read a trace again, even while it is written
   accelscope doctor                       check what would attach on this machine)";
@@ -223,6 +224,21 @@ void add_check_options(CLI::App& command, check::Settings& settings) {
                   "under guard zones. The default, auto, uses a device if there is one")
       ->type_name("auto|interpret|device")
       ->check(CLI::IsMember({"auto", "interpret", "device"}).description(""));
+  const auto set_time_limit = [&settings](double seconds) {
+    settings.kernel_milliseconds = static_cast<std::uint64_t>(std::ceil(seconds * 1e3));
+  };
+  command
+      .add_option_function<double>("--kernel-time-limit", set_time_limit,
+                                   "End a launch that cc built if none of its blocks ends for so "
+                                   "long: 30 by default, 0 for no limit")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 1e7).description(""));
+  command
+      .add_option(
+          "--kernel-cores", settings.kernel_cores,
+          "Spread the blocks of such a launch over N cores. Only for memcheck and synccheck")
+      ->type_name("N")
+      ->check(CLI::Range(1U, check::Settings::most_kernel_cores).description(""));
   command.add_flag("--keep-caching", settings.keeps_caching,
                    "Leave PyTorch's device pools on, which hides overflows between tensors");
 }
@@ -289,6 +305,7 @@ int usage_error(std::string_view message, std::string_view command) {
 
 int dispatch(int argc, char** argv) {
   if (argc == 2 && argv[1] == ray_task_name) return ray_task_command();
+  if (argc > 1 && argv[1] == std::string_view("cc")) return cc_command({argv + 2, argv + argc});
   CLI::App app(
       "accelscope shows where a program's memory went, which kernel is wrong and why a request was "
       "slow.",
@@ -362,6 +379,8 @@ int dispatch(int argc, char** argv) {
   add_report_options(ctl, reporting);
   ctl.footer(ctl_examples);
 
+  app.add_subcommand("cc", "Build CUDA C++ or Ascend C for the CPU, to check every access");
+
   std::string python;
   std::string program;
   CLI::App& doctor =
@@ -391,6 +410,11 @@ int dispatch(int argc, char** argv) {
   reporting.analysis.keeps_history = !reporting.html.empty();
 
   if (checker) {
+    if (checking.kernel_cores > 1 &&
+        (checking.has(check::Tool::initcheck) || checking.has(check::Tool::racecheck))) {
+      return usage_error("initcheck and racecheck need one core; add --tool memcheck,synccheck",
+                         "check ");
+    }
     recording.check = checking;
     if (reporting.fail_on.empty()) reporting.fail_on = {"error"};
   }

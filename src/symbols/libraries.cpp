@@ -69,7 +69,8 @@ bool is_library_source(std::string_view file) {
   return is_installed(file) || file.starts_with("<frozen ") || contains(file, "/include/c++/") ||
          contains(file, "/include/cuda_runtime") || contains(file, "/include/CL/") ||
          contains(file, "/include/crt/") || file.ends_with(".cudafe1.stub.c") ||
-         is_api_source(file) || is_mstx_header(file);
+         contains(file, "/accelscope/kernel-headers/") || is_api_source(file) ||
+         is_mstx_header(file);
 }
 
 bool is_thin_binding(std::string_view module) {

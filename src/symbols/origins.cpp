@@ -31,7 +31,10 @@ Claim claim_of(const FrameRow& frame, const trace::Catalog& catalog,
     return is_under(file, own) || is_under(catalog.modules[frame.module].path, own);
   });
   if (!is_code(frame) || (frame.library && !named)) return Claim::none;
-  if (catalog.text(frame.function) == "_start") return Claim::none;
+  // Clang gives the stub that launches a kernel the kernel's own line.
+  const std::string& function = catalog.text(frame.function);
+  if (function == "_start" || function.find("__device_stub__") != std::string::npos)
+    return Claim::none;
   if (file.starts_with('<')) return Claim::no_file;
   return frame.line == 0 ? Claim::no_line : Claim::line;
 }

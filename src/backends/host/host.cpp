@@ -18,8 +18,10 @@ using trace::HostMode;
 
 void note_private_entry(const LoadedObject& object) {
   if (const char* entry = state.allocator.private_entry_used_by(object)) {
-    // The checkers do so for blocks of their own, which they never hand to the program.
-    if (object.symbol("accelscope_checker") != nullptr) return;
+    // The checkers and the CPU executor do so for their own blocks, which the program never gets.
+    if (object.symbol("accelscope_checker") != nullptr ||
+        object.symbol("accelscope_push_launch") != nullptr)
+      return;
     record::PathText reason;
     reason << object.path().view() << " calls the allocator's " << entry << " directly";
     record::note_bypass(state.pool, reason.view());

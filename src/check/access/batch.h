@@ -67,6 +67,7 @@ struct Batch {
   Operation operation = Operation::read;
   bool acquires = false;  ///< Of an atomic, as is the next.
   bool releases = false;
+  bool may_have_gaps = false;  ///< A lane is a struct, whose padding nothing need have written.
   std::uint64_t lane_bytes = 1;
   std::uint32_t alignment = 1;  ///< A power of two.
   std::uint32_t lanes = 1;

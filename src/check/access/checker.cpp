@@ -195,6 +195,7 @@ void Checker::check_written(const Call& call, Run run) {
     for (std::uint32_t index = 0; index < run.lanes; ++index) {
       const std::uint64_t offset = run.offset + (index * size);
       const std::uint64_t unwritten = buffer.written.count_unwritten(offset, size);
+      if (call.batch.may_have_gaps && unwritten != size) continue;
       if (unwritten != 0 && !has_lost_fill(buffer, offset, size)) {
         report(call, Problem::uninitialized, run.lane + index, unwritten);
       }

@@ -57,6 +57,21 @@ class Checker {
   /// Returns nothing if every active lane may go ahead, or else a flag for each lane, valid until
   /// the next call. The lanes of `TargetId::none` are wild pointers.
   std::span<const std::uint8_t> check(TargetId id, const Batch& batch);
+  /// A quicker `check` for one plain access of 1, 2, 4, 8 or 16 bytes, at an `offset` that is a
+  /// multiple of that and that memcheck allows. If it returns false, `check` has yet to be asked.
+  bool passes(TargetId id, SiteId site, bool is_write, std::uint64_t offset, std::uint32_t bytes,
+              ThreadId thread) {
+    const Target& aim = targets_[row(id)];
+    WrittenBytes& written = aim.buffer->written;
+    if (aim.view) return false;
+    if (options_.initcheck && !is_write && !written.has_all(offset, bytes)) return false;
+    if (options_.racecheck &&
+        !aim.shadow->passes(ordering_, site, is_write, offset, bytes, thread)) {
+      return false;
+    }
+    if (options_.initcheck && is_write) written.mark_small(offset, bytes);
+    return true;
+  }
   /// Reports the active lanes for what only the executor can see. None of them may go ahead.
   void reject(Problem problem, TargetId id, const Batch& batch);
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 namespace accelscope::check::access {
@@ -16,6 +17,10 @@ class PageTable {
     const std::uint64_t leaf = number / leaf_pages;
     if (leaf >= leaves_.size() || !leaves_[leaf]) return nullptr;
     return (*leaves_[leaf])[number % leaf_pages].get();
+  }
+
+  [[nodiscard]] Page* find(std::uint64_t number) {
+    return const_cast<Page*>(std::as_const(*this).find(number));
   }
 
   Page& operator[](std::uint64_t number) {

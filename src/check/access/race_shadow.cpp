@@ -11,8 +11,6 @@ constexpr std::size_t kind_of(Operation operation) {
   return static_cast<std::size_t>(std::min(operation, Operation::atomic_write));
 }
 
-constexpr std::size_t plain_write = kind_of(Operation::write);
-
 /// A bit for each kind that `operation` must be ordered after.
 constexpr std::uint32_t rivals_of(Operation operation) {
   std::uint32_t rivals = 0;
@@ -77,32 +75,6 @@ void RaceShadow::add_row(Page& page, std::size_t kind) {
       }
     }
   }
-}
-
-[[gnu::always_inline]] inline void RaceShadow::remember(const Ordering& ordering, Page& page,
-                                                        std::size_t kind, std::size_t cell,
-                                                        Stamp stamp) {
-  const std::size_t cells = page.cells();
-  Stamp* nearest = nullptr;
-  int least = 3;
-  for (std::size_t row = 0; row < page.depths[kind]; ++row) {
-    Stamp& slot = page.stamps[kind][(row * cells) + cell];
-    if (kind == plain_write || slot.time() < floor_ ||
-        ordering.plainly_precedes(slot, stamp.thread())) {
-      slot = stamp;
-      return;
-    }
-    if (const int distance = ordering.distance(slot, stamp.thread()); distance <= least) {
-      least = distance;
-      nearest = &slot;
-    }
-  }
-  // Whatever waits for a pipe's instruction waits for the ones before it.
-  if (nearest == nullptr || (least != 0 && page.depths[kind] < sharers_)) {
-    add_row(page, kind);
-    nearest = &page.stamps[kind][((page.depths[kind] - 1) * cells) + cell];
-  }
-  *nearest = stamp;
 }
 
 void RaceShadow::visit(Ordering& ordering, const Batch& batch, Run run,

@@ -35,6 +35,11 @@ class RaceShadow {
   /// Adds to `conflicts`, and remembers the run.
   void visit(Ordering& ordering, const Batch& batch, Run run, std::vector<Conflict>& conflicts);
 
+  /// The same for a plain access to one whole cell that plainly conflicts with nothing. For any
+  /// other it does nothing, and returns false.
+  bool passes(const Ordering& ordering, SiteId site, bool is_write, std::uint64_t offset,
+              std::uint32_t bytes, ThreadId thread);
+
   /// The run's threads acquire what was released at its addresses.
   void acquire(Ordering& ordering, const Batch& batch, Run run);
   /// Leaves `signal` there, in place of what was released before or along with it.
@@ -49,6 +54,8 @@ class RaceShadow {
   static constexpr std::uint32_t page_shift = 10;
   static constexpr std::uint64_t page_bytes = 1U << page_shift;
   static constexpr std::size_t kinds = 4;
+  static constexpr auto plain_read = static_cast<std::size_t>(Operation::read);
+  static constexpr auto plain_write = static_cast<std::size_t>(Operation::write);
 
   struct Page {
     std::uint32_t cell_shift = page_shift;
@@ -57,6 +64,7 @@ class RaceShadow {
     std::vector<Signal> released;
 
     [[nodiscard]] std::size_t cells() const { return page_bytes >> cell_shift; }
+    [[nodiscard]] bool has_atomics() const { return (depths[2] | depths[3]) != 0; }
   };
 
   void for_each_cell(const Batch& batch, Run run, auto visit);
@@ -70,5 +78,53 @@ class RaceShadow {
   std::uint64_t floor_ = 1;
   std::uint64_t memory_bytes_ = 0;
 };
+
+[[gnu::always_inline]] inline void RaceShadow::remember(const Ordering& ordering, Page& page,
+                                                        std::size_t kind, std::size_t cell,
+                                                        Stamp stamp) {
+  const std::size_t cells = page.cells();
+  Stamp* nearest = nullptr;
+  int least = 3;
+  for (std::size_t row = 0; row < page.depths[kind]; ++row) {
+    Stamp& slot = page.stamps[kind][(row * cells) + cell];
+    if (kind == plain_write || slot.time() < floor_ ||
+        ordering.plainly_precedes(slot, stamp.thread())) {
+      slot = stamp;
+      return;
+    }
+    if (const int distance = ordering.distance(slot, stamp.thread()); distance <= least) {
+      least = distance;
+      nearest = &slot;
+    }
+  }
+  // Whatever waits for a pipe's instruction waits for the ones before it.
+  if (nearest == nullptr || (least != 0 && page.depths[kind] < sharers_)) {
+    add_row(page, kind);
+    nearest = &page.stamps[kind][((page.depths[kind] - 1) * cells) + cell];
+  }
+  *nearest = stamp;
+}
+
+inline bool RaceShadow::passes(const Ordering& ordering, SiteId site, bool is_write,
+                               std::uint64_t offset, std::uint32_t bytes, ThreadId thread) {
+  Page* page = pages_.find(offset / page_bytes);
+  if (page == nullptr || bytes != 1U << page->cell_shift || page->has_atomics()) return false;
+  const std::size_t cell = offset % page_bytes >> page->cell_shift;
+  const auto is_past = [&](std::size_t kind, std::size_t row) {
+    const Stamp earlier = page->stamps[kind][(row * page->cells()) + cell];
+    return earlier.time() < floor_ || ordering.plainly_precedes(earlier, thread);
+  };
+  if (page->depths[plain_write] != 0 && !is_past(plain_write, 0)) return false;
+  const Stamp stamp(ordering.now(), thread, site);
+  if (!is_write) {
+    remember(ordering, *page, plain_read, cell, stamp);
+    return true;
+  }
+  for (std::size_t row = 0; row < page->depths[plain_read]; ++row) {
+    if (!is_past(plain_read, row)) return false;
+  }
+  remember(ordering, *page, plain_write, cell, stamp);
+  return true;
+}
 
 }  // namespace accelscope::check::access

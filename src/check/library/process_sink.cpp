@@ -25,3 +25,10 @@ std::unique_ptr<Sink> make_sink() {
 Sink& process_sink() { return per_process<Sink, make_sink>(); }
 
 }  // namespace accelscope::check
+
+/// For the CPU executor's library. Only that of the same release knows the sink's layout.
+extern "C" [[gnu::visibility("default")]] accelscope::check::Sink* accelscope_check_sink(
+    const char* version) {
+  return std::string_view(version) == ACCELSCOPE_VERSION ? &accelscope::check::process_sink()
+                                                         : nullptr;
+}

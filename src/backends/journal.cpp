@@ -2,6 +2,8 @@
 
 #include "check/journal.h"
 
+#include "backends/ascend/ascend.h"
+#include "backends/cuda/cuda.h"
 #include "backends/device/call.h"
 #include "record/recording.h"
 
@@ -37,7 +39,19 @@ StackId with_line(StackId below, std::string_view file, std::uint32_t line,
                                                                definitions.string(function), line));
 }
 
-constexpr check::Journal journal{write, string, stack, with_line, record::note};
+StackId stack_at(const record::CallSite& site) {
+  Recording recording;
+  return recording ? recording.stack({.site = site, .with_caller = true}) : StackId::none;
+}
+
+PoolId pool_named(std::string_view name) {
+  const bool is_pinned = name.ends_with(".pinned");
+  if (name.starts_with("cuda")) return is_pinned ? cuda::pinned_pool() : cuda::pool_on(0);
+  return is_pinned ? ascend::pinned_pool() : ascend::pool_on(0);
+}
+
+constexpr check::Journal journal{write,        string,   stack,     with_line,
+                                 record::note, stack_at, pool_named};
 
 }  // namespace
 }  // namespace accelscope::device

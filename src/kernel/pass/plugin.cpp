@@ -1,0 +1,72 @@
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/PassPlugin.h>
+
+#include <cstdlib>
+
+#include "kernel/device_code.h"
+#include "kernel/pass/steps.h"
+
+namespace accelscope::kernel::pass {
+namespace {
+
+/// Clang would go on to compile what is left, and say less than has been said.
+void end_if_failed(const Unit& unit) {
+  if (unit.has_errors()) std::_Exit(1);
+}
+
+void lower(Unit& unit, const char* path) {
+  load(unit, path, std::getenv(relocatable_variable) != nullptr);
+  end_if_failed(unit);
+  for (llvm::Function* function : unit.functions()) define_arithmetic(*function);
+  flatten(unit);
+  for (llvm::Function* function : unit.functions()) replace_intrinsics(unit, *function);
+  end_if_failed(unit);
+  place_globals(unit);
+  for (const KernelInfo& kernel : unit.kernels) add_turns(unit, *kernel.thread);
+  for (llvm::Function* function : unit.functions()) {
+    check_accesses(unit, *function);
+    add_limits(unit, *function);
+  }
+  end_if_failed(unit);
+  for (KernelInfo& kernel : unit.kernels) make_regions(unit, kernel);
+  end_if_failed(unit);
+
+  // The tables now have all the lines.
+  llvm::StripDebugInfo(unit.module);
+  // The executor ends a launch by throwing through these.
+  for (llvm::Function* function : unit.functions()) {
+    function->setUWTableKind(llvm::UWTableKind::Async);
+    function->addFnAttr(llvm::Attribute::NullPointerIsValid);
+  }
+  unit.add_registration();
+  if (llvm::verifyModule(unit.module, &llvm::errs()))
+    unit.error(nullptr, "this is a bug of accelscope's: the code that it made is not valid");
+  end_if_failed(unit);
+}
+
+struct Lowering : llvm::PassInfoMixin<Lowering> {
+  static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) {
+    if (const char* path = std::getenv(device_code_variable)) {
+      Unit unit(module, analyses);
+      lower(unit, path);
+      analyses.clear();
+    }
+    return llvm::PreservedAnalyses::none();
+  }
+};
+
+void add_to(llvm::PassBuilder& builder) {
+  builder.registerPipelineStartEPCallback(
+      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel) { passes.addPass(Lowering()); });
+}
+
+}  // namespace
+}  // namespace accelscope::kernel::pass
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "accelscope", ACCELSCOPE_VERSION,
+          accelscope::kernel::pass::add_to};
+}
