@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 import devices
+import executor
 import exporting
 import guards
 import hooks
@@ -144,6 +145,9 @@ class Suite:
     def guards(self) -> None:
         guards.guards(self.bench, self.rounds, self.show)
 
+    def executor(self) -> None:
+        executor.executor(self.bench, self.rounds, self.show)
+
     def triton(self) -> None:
         triton_checks.triton_checks(self.bench, self.rounds, self.show)
 
@@ -196,7 +200,7 @@ def quotient(samples: Rounds, name: str, measure: Measure) -> float:
 def main() -> int:
     parts = ["malloc", "pytorch", "minute", "report", "api", "device", "dumps", "ranks"]
     parts += ["spans", "requests", "hooks"]
-    parts += ["triton", "guards", "exports", "page"]
+    parts += ["triton", "guards", "executor", "exports", "page"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="the accelscope executable")
     parser.add_argument("--only", choices=parts, action="append")

@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/environment.h"
 #include "cli/terminal.h"
+#include "kernel/driver/toolchain.h"
 #include "report/page.h"
 #include "trace/control_file.h"
 
@@ -231,6 +232,14 @@ void check_program(Checklist& list, const std::string& program) {
   }
 }
 
+void check_compiler(Checklist& list) {
+  const auto toolchain = find_recorder().and_then(
+      [](const Path& recorder) { return kernel::Toolchain::find(recorder.parent_path()); });
+  if (!toolchain)
+    return list.absent("cc", "only `accelscope cc` needs it", toolchain.error().message);
+  list.ok("cc", toolchain->clang.string());
+}
+
 }  // namespace
 
 int doctor_command(const std::string& python, const std::string& program) {
@@ -248,6 +257,7 @@ int doctor_command(const std::string& python, const std::string& program) {
     list.absent("python", "none on PATH; C and C++ programs need none");
   }
   check_devices(list);
+  check_compiler(list);
   if (!program.empty()) check_program(list, program);
   return list.is_healthy() ? 0 : exit_findings;
 }

@@ -257,5 +257,46 @@ TEST(RaceModel, FindsTheFirstRaceOfRandomHistoriesAndNoneBefore) {
   }
 }
 
+/// As `compare_with_model`, with whole cells, and the quick path first as an executor has it.
+int count_quick_passes(std::uint32_t seed) {
+  std::mt19937 random(seed);
+  Rig rig;
+  Model model;
+  int passes = 0;
+  for (std::size_t block = 0; !model.has_race && rig.has_race() == model.has_race;) {
+    const std::size_t agent = (block * 4) + (random() % 4);
+    const ThreadId thread = Model::thread_of(agent);
+    const auto choice = random() % 40;
+    if (choice < 28) {
+      const bool is_write = choice < 2;
+      const Operation operation = is_write ? Operation::write : Operation::read;
+      const std::uint64_t offset = 4 * (random() % 2);
+      if (rig.checker.passes(rig.target, 0, is_write, offset, 4, thread)) {
+        ++passes;
+      } else {
+        rig.access({.operation = operation, .lane_bytes = 4, .first = offset, .thread = thread});
+      }
+      model.access(agent, offset, 4, operation);
+    } else if (choice < 33) {
+      rig.order().block_barrier();
+      model.barrier(block * 4, 4);
+    } else if (choice < 39) {
+      rig.order().warp_barrier(thread / warp_threads, ~0U);
+      model.barrier(agent / 2 * 2, 2);
+    } else {
+      block = 1 - block;
+      rig.order().enter(static_cast<BlockId>(block));
+    }
+  }
+  EXPECT_EQ(rig.has_race(), model.has_race) << "seed " << seed;
+  return passes;
+}
+
+TEST(RaceModel, TheQuickPathHidesNoRace) {
+  int passes = 0;
+  for (std::uint32_t seed = 0; seed < 3000; ++seed) passes += count_quick_passes(seed);
+  EXPECT_GT(passes, 30'000);
+}
+
 }  // namespace
 }  // namespace accelscope::check::access

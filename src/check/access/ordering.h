@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <unordered_map>
@@ -90,6 +91,15 @@ class Ordering {
   /// Or by any chain of those and of signals.
   bool precedes(Stamp earlier, ThreadId thread) {
     return plainly_precedes(earlier, thread) || (!nodes_.empty() && was_signalled(earlier, thread));
+  }
+
+  /// Whether only the block's next barrier, or the grid's, can order a thread after both.
+  [[nodiscard]] bool are_apart(Stamp first, Stamp second) const {
+    const std::uint64_t earliest = std::min(first.time(), second.time());
+    if (!nodes_.empty() || earliest < grid_floor_) return false;
+    if (earliest < block_->started) return true;
+    return earliest >= std::max(block_->floor, turn_began_) &&
+           first.thread() / warp_threads != second.thread() / warp_threads;
   }
 
   /// 0 for the same thread, 1 for its warp, 2 for its block, and 3 for any other.

@@ -69,6 +69,8 @@ class RaceShadow {
 
   void for_each_cell(const Batch& batch, Run run, auto visit);
   void narrow_cells(Page& page, std::uint32_t shift);
+  [[nodiscard]] bool has_readers_apart(const Ordering& ordering, const Page& page,
+                                       std::size_t cell) const;
   void add_row(Page& page, std::size_t kind);
   void remember(const Ordering& ordering, Page& page, std::size_t kind, std::size_t cell,
                 Stamp stamp);
@@ -105,6 +107,16 @@ class RaceShadow {
   *nearest = stamp;
 }
 
+/// Whether the cell's readers are unordered with whoever may write it before the block's next
+/// barrier. Another reader then adds nothing.
+inline bool RaceShadow::has_readers_apart(const Ordering& ordering, const Page& page,
+                                          std::size_t cell) const {
+  if (sharers_ != 2) return false;
+  const Stamp first = page.stamps[plain_read][cell];
+  const Stamp second = page.stamps[plain_read][page.cells() + cell];
+  return std::min(first.time(), second.time()) >= floor_ && ordering.are_apart(first, second);
+}
+
 inline bool RaceShadow::passes(const Ordering& ordering, SiteId site, bool is_write,
                                std::uint64_t offset, std::uint32_t bytes, ThreadId thread) {
   Page* page = pages_.find(offset / page_bytes);
@@ -117,6 +129,8 @@ inline bool RaceShadow::passes(const Ordering& ordering, SiteId site, bool is_wr
   if (page->depths[plain_write] != 0 && !is_past(plain_write, 0)) return false;
   const Stamp stamp(ordering.now(), thread, site);
   if (!is_write) {
+    if (page->depths[plain_read] == sharers_ && has_readers_apart(ordering, *page, cell))
+      return true;
     remember(ordering, *page, plain_read, cell, stamp);
     return true;
   }

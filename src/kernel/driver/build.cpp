@@ -153,7 +153,8 @@ class Build {
                            bool is_relocatable) const {
     Words variables{fmt::format("{}={}", device_code_variable, records)};
     if (is_relocatable) variables.push_back(fmt::format("{}=1", relocatable_variable));
-    Words flags{"-O2", "-fPIC", "-fno-math-errno", "-fpass-plugin=" + toolchain_.pass.string()};
+    Words flags{"-O2", "-fPIC", "-fno-plt", "-fno-math-errno",
+                "-fpass-plugin=" + toolchain_.pass.string()};
 #if defined(__x86_64__)
     flags.emplace_back("-march=x86-64-v2");
 #endif

@@ -51,6 +51,7 @@ bool Device::free(void* address, std::string_view pool) {
     return false;
   owner->freed.stack = stack;
   memory_.free(*owner);
+  memory_.sweep();
   return true;
 }
 
@@ -127,6 +128,7 @@ Outcome Device::launch(const Kernel& kernel, const Shape& shape, void** argument
   program_.move_managed(true);
   const Outcome outcome = run(launch);
   program_.move_managed(false);
+  memory_.sweep();
   return outcome;
 }
 

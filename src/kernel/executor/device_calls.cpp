@@ -31,9 +31,11 @@ Bounds __accelscope_bounds(const void* root, std::uint64_t bytes, std::uint32_t 
   return Worker::current().bounds(root, bytes, alignment, writes != 0);
 }
 
-void* __accelscope_access(Site* site, const void* root, void* address, std::uint64_t bytes,
-                          std::uint64_t value) {
-  return Worker::current().access(*site, root, address, bytes, value);
+[[gnu::flatten]] void* __accelscope_access(Site* site, const void* root, void* address,
+                                           std::uint64_t bytes, std::uint64_t value) {
+  Worker& worker = Worker::current();
+  if (worker.passes(*site, root, reinterpret_cast<Address>(address), bytes)) return address;
+  return worker.access(*site, root, address, bytes, value);
 }
 
 std::uint32_t __accelscope_admits(Site* site, const void* root, void* address,

@@ -104,7 +104,13 @@ void Memory::forget(Allocation& allocation) {
   const std::uint64_t slot_bytes = slot_bytes_for(allocation.buffer.size);
   set_owner(held->second.slot, slot_bytes, nullptr);
   free_slots_[slot_bytes].push_back(held->second.slot);
+  forgotten_.push_back(std::move(held->second.allocation));
   held_.erase(held);
+}
+
+void Memory::sweep() {
+  const std::lock_guard lock(mutex_);
+  forgotten_.clear();
 }
 
 void Memory::free(Allocation& allocation) {
@@ -114,8 +120,7 @@ void Memory::free(Allocation& allocation) {
   if (counts_as_used(allocation.space)) used_bytes_ -= allocation.buffer.size;
   advise(held_.at(&allocation).slot, slot_bytes_for(allocation.buffer.size), MADV_DONTNEED);
   quarantine_.push_back(&allocation);
-  // A kernel's own `free` must not end an allocation that its launch still has as a target.
-  while (allocation.space != Space::heap && quarantine_.size() > quarantine_length) {
+  while (quarantine_.size() > quarantine_length) {
     forget(*quarantine_.front());
     quarantine_.pop_front();
   }

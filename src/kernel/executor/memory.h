@@ -30,6 +30,9 @@ class Memory {
   /// For a block's memory, which no pointer outlives.
   void give_back(Allocation& allocation);
 
+  /// Ends the allocations that have lost their addresses, which a launch may still have known.
+  void sweep();
+
   /// For memory that lies elsewhere. Null if it overlaps what is known. Not during a launch.
   Allocation* adopt(Address base, std::uint64_t bytes, Space space);
   void disown(const Allocation& allocation);
@@ -66,6 +69,7 @@ class Memory {
 
   std::unordered_map<const Allocation*, Held> held_;
   std::deque<Allocation*> quarantine_;
+  std::vector<std::unique_ptr<Allocation>> forgotten_;
   std::map<std::uint64_t, std::vector<Address>> free_slots_;  ///< By size.
   std::map<Address, std::unique_ptr<Allocation>> adopted_;
 };

@@ -51,6 +51,8 @@ thread_local constinit Worker* Worker::running = nullptr;
 
 Worker::Worker(Launch& launch)
     : launch_(launch),
+      memory_(launch.memory),
+      launch_number_(launch.record.number),
       options_(options_for(launch)),
       checker_(options_),
       stack_top_(reinterpret_cast<Address>(this)) {
@@ -143,23 +145,10 @@ std::span<const std::uint8_t> Worker::check(Site& site, const void* root, Batch 
 
 void* Worker::access(Site& site, const void* root, void* address, std::uint64_t bytes,
                      std::uint64_t value) {
-  const auto at = reinterpret_cast<Address>(address);
-  const auto operation = static_cast<Operation>(site.operation);
-  Allocation* owner = owner_of(root);
-  if (owner != nullptr && owner->launch == launch_.record.number && !is_atomic(operation) &&
-      (site.flags & Site::is_volatile) == 0 && bytes == site.alignment && site.id != 0 &&
-      ordered_ == block_) [[likely]] {
-    const check::access::Buffer& buffer = owner->buffer;
-    if (buffer.holds(at, bytes) && ((at | buffer.base) & (bytes - 1)) == 0 && buffer.writable &&
-        !buffer.freed &&
-        checker_.passes(owner->target, site.id, operation == Operation::write, at - buffer.base,
-                        site.alignment, block_->state().thread)) [[likely]] {
-      return address;
-    }
-  }
-  if (admits(site, root, at, bytes, (site.flags & Site::has_value) != 0 ? &value : nullptr))
-    return address;
-  return scratch();
+  const bool has_value = (site.flags & Site::has_value) != 0;
+  const bool is_admitted =
+      admits(site, root, reinterpret_cast<Address>(address), bytes, has_value ? &value : nullptr);
+  return is_admitted ? address : scratch();
 }
 
 bool Worker::admits(Site& site, const void* root, Address address, std::uint64_t bytes,

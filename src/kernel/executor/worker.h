@@ -50,11 +50,11 @@ class Worker {
   check::access::Ordering& ordering() { return checker().ordering(); }
   check::access::SiteId id_of(Site& site) { return launch_.program.id_of(site); }
   check::access::TargetId target_of(Allocation& allocation) {
-    return allocation.launch == launch_.record.number ? allocation.target : add_target(allocation);
+    return allocation.launch == launch_number_ ? allocation.target : add_target(allocation);
   }
   /// The allocation, live or freed, that a pointer belongs to even if it has left it. May be null.
   [[nodiscard]] Allocation* owner_of(const void* root) const {
-    return launch_.memory.owner_of(reinterpret_cast<Address>(root));
+    return memory_.owner_of(reinterpret_cast<Address>(root));
   }
 
   /// On-chip memory for this block, all unwritten. Pointers into it work as any others do.
@@ -65,7 +65,24 @@ class Worker {
   /// Accesses that start below the limit need no call of `access`.
   [[nodiscard]] Bounds bounds(const void* root, std::uint64_t bytes, std::uint32_t alignment,
                               bool writes) const;
-  /// Where the access may go ahead, or else where it does no harm.
+  /// True if the access is plainly right, and the checkers have taken note of it.
+  [[gnu::always_inline]] bool passes(const Site& site, const void* root, Address address,
+                                     std::uint64_t bytes) {
+    using check::access::Operation;
+    const auto operation = static_cast<Operation>(site.operation);
+    const Allocation* owner = owner_of(root);
+    if (owner == nullptr || owner->launch != launch_number_ || ordered_ != block_ || site.id == 0 ||
+        is_atomic(operation) || (site.flags & Site::is_volatile) != 0 || bytes != site.alignment) {
+      return false;
+    }
+    // A buffer's start is aligned for any access, unless it is the program's own memory.
+    const check::access::Buffer& buffer = owner->buffer;
+    return buffer.holds(address, bytes) && ((address | buffer.base) & (bytes - 1)) == 0 &&
+           buffer.writable && !buffer.freed &&
+           checker_.passes(owner->target, site.id, operation == Operation::write,
+                           address - buffer.base, site.alignment, block_->state().thread);
+  }
+  /// Where any other access may go ahead, or else where it does no harm.
   void* access(Site& site, const void* root, void* address, std::uint64_t bytes,
                std::uint64_t value);
   /// Reports the access unless it may go ahead. `value` is what a store writes, and may be null.
@@ -118,6 +135,8 @@ class Worker {
   [[gnu::tls_model("initial-exec")]] static thread_local constinit Worker* running;
 
   Launch& launch_;
+  const Memory& memory_;
+  std::uint64_t launch_number_;
   check::access::CheckerOptions options_;
   check::access::Checker checker_;
   Block* block_ = nullptr;

@@ -78,6 +78,17 @@ void make_calls_direct(Unit& unit) {
     }
     EliminateUnreachableBlocks(*function);
   }
+  // An address is now only compared, so it need not keep its function from being inlined away.
+  for (Function* each : candidates) {
+    Type* byte = Type::getInt8Ty(unit.context);
+    auto* token = new GlobalVariable(unit.module, byte, false, GlobalValue::PrivateLinkage,
+                                     Constant::getNullValue(byte), "accelscope.function");
+    token->setAlignment(Align(16));
+    each->replaceUsesWithIf(token, [](const Use& use) {
+      const auto* call = dyn_cast<CallInst>(use.getUser());
+      return call == nullptr || !call->isCallee(&use);
+    });
+  }
 }
 
 /// The code has no trace of the difference between `return` and the end of an `if`. A macro may

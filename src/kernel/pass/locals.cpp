@@ -78,7 +78,10 @@ Constant* Locals::row_of(AllocaInst& local) {
   return known.row = unit_.variable(info);
 }
 
-void Locals::place() { kernel_ != nullptr ? place_in_frame() : place_on_stack(); }
+void Locals::place() {
+  kernel_ != nullptr ? place_in_frame() : place_on_stack();
+  for (Instruction& each : function_.getEntryBlock()) each.setMetadata(variable_metadata, nullptr);
+}
 
 void Locals::place_in_frame() {
   if (kernel_->local_bytes == 0) return;
