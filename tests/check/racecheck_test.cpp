@@ -283,7 +283,8 @@ int count_quick_passes(std::uint32_t seed) {
     } else if (choice < 39) {
       rig.order().warp_barrier(thread / warp_threads, ~0U);
       model.barrier(agent / 2 * 2, 2);
-    } else {
+    } else if (block == 0 || seed % 2 == 0) {
+      if (seed % 2 != 0) rig.order().leave();
       block = 1 - block;
       rig.order().enter(static_cast<BlockId>(block));
     }

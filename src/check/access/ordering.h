@@ -97,7 +97,8 @@ class Ordering {
   [[nodiscard]] bool are_apart(Stamp first, Stamp second) const {
     const std::uint64_t earliest = std::min(first.time(), second.time());
     if (!nodes_.empty() || earliest < grid_floor_) return false;
-    if (earliest < block_->started) return true;
+    // Nothing can come after a block that has ended.
+    if (earliest < block_->started) return blocks_.size() == 1;
     return earliest >= std::max(block_->floor, turn_began_) &&
            first.thread() / warp_threads != second.thread() / warp_threads;
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "check/access/batch.h"
 #include "check/access/violation.h"
@@ -28,6 +29,8 @@ struct Allocation {
   std::string name;  ///< "shared `tile`". Empty for memory that the host allocated.
   check::Place allocated;
   check::Place freed;
+  /// What the program has cut it into. A finding names the last that has its address.
+  std::vector<Allocation> parts;
 
   /// Its target in the launch of that number, where that runs on one core.
   std::uint64_t launch = 0;

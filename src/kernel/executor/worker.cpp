@@ -31,6 +31,14 @@ check::access::CheckerOptions options_for(const Launch& launch) {
           .sharers = launch.dialect.sharers};
 }
 
+const Allocation* part_at(const Allocation* whole, Address address) {
+  if (whole == nullptr) return nullptr;
+  for (const Allocation& part : std::views::reverse(whole->parts)) {
+    if (part.buffer.holds(address, 1)) return &part;
+  }
+  return whole;
+}
+
 /// For the main thread the C library reads a file to tell.
 Address lowest_stack_address() {
   static thread_local Address lowest = 0;
@@ -238,9 +246,10 @@ void Worker::publish(bool is_last) {
   }
   while (published_.size() < violations.size()) {
     const check::access::Violation& violation = violations[published_.size()];
-    const auto& fault = published_.emplace_back(
-        describe(violation, checker_.target(violation.target), allocations_[row(violation.target)],
-                 launch_, has_fenced_ || block_->state().has_fenced != 0));
+    const Allocation* part = part_at(allocations_[row(violation.target)], violation.address);
+    const auto& fault = published_.emplace_back(describe(
+        violation, {.buffer = part ? const_cast<check::access::Buffer*>(&part->buffer) : nullptr},
+        part, launch_, has_fenced_ || block_->state().has_fenced != 0));
     if (fault) launch_.reporter.report(*fault);
   }
 }
