@@ -19,6 +19,22 @@ __global__ void chosen(int* out, int* other, bool bad) {
     if (left == 1 && blockIdx.x == 0 && threadIdx.x < 2) *at = 1;  // @chosen
 }
 
+// Only one end of the loop is outside, and its checks may be made before it starts.
+__global__ void strided(int* out, int* other, bool bad) {
+  int total = 0, step = other[0] - 3;
+  for (int round = 0; round < length / 3 + 1 + bad; ++round)
+    total += 1 + other[length - 1 + round * step];  // @strided
+  if (threadIdx.x == 0) out[blockIdx.x] = total;
+}
+
+// In 64 bits both ends would be inside.
+__global__ void wrapped(int* out, int* other, bool bad) {
+  int start = other[0] + (bad ? INT_MAX - 8 : 0), total = 0;
+  const int* moved = other - start;
+  for (int round = 0; round < 1000; ++round) total += 1 + moved[start + round];  // @wrapped
+  if (threadIdx.x == 0) out[blockIdx.x] = total;
+}
+
 struct Node {
   int* values;
 };
@@ -186,11 +202,11 @@ __global__ void every_block(int* out, int*, bool bad) {
 const struct {
   const char* name;
   void (*kernel)(int*, int*, bool);
-} cases[] = {CASE(neighbour),      CASE(chosen),     CASE(recursion), CASE(bottomless),
-             CASE(constant_index), CASE(null_store), CASE(padding),   CASE(long_copy),
-             CASE(indirect),       CASE(arithmetic), CASE(rotation),  CASE(skipped_barrier),
-             CASE(lockstep),       CASE(lock),       CASE(handover),  CASE(endless),
-             CASE(heap),           CASE(every_block)};
+} cases[] = {CASE(neighbour), CASE(chosen),          CASE(strided),        CASE(wrapped),
+             CASE(recursion), CASE(bottomless),      CASE(constant_index), CASE(null_store),
+             CASE(padding),   CASE(long_copy),       CASE(indirect),       CASE(arithmetic),
+             CASE(rotation),  CASE(skipped_barrier), CASE(lockstep),       CASE(lock),
+             CASE(handover),  CASE(endless),         CASE(heap),           CASE(every_block)};
 
 int main(int argc, char** argv) {
   int *out, *other, results[2] = {};

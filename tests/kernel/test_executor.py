@@ -28,6 +28,8 @@ def kernel_findings(report):
     [
         ("neighbour", 7),
         ("chosen", 0),
+        ("strided", 1366),
+        ("wrapped", 1000),
         ("recursion", 20),
         ("bottomless", 100),
         ("constant_index", 4),
@@ -59,6 +61,8 @@ def test_a_correct_kernel_computes_its_result_and_has_no_finding(lab, cases, cas
     [
         ("neighbour", "out-of-bounds", "of `out` (16384 bytes)"),
         ("chosen", "out-of-bounds", "wrote 4 bytes at offset 16384 of `o"),
+        ("strided", "out-of-bounds", "at offset -12 of `other`"),
+        ("wrapped", "out-of-bounds", "at offset -17179869148 of `other`"),
         ("recursion", "out-of-bounds", "at offset 8 of local `own` (8 bytes)"),
         ("bottomless", "out-of-bounds", "overflowed its stack"),
         ("constant_index", "out-of-bounds", "at offset 16 of local `few` (16 bytes)"),
@@ -73,9 +77,11 @@ def test_a_correct_kernel_computes_its_result_and_has_no_finding(lab, cases, cas
     ],
 )
 def test_a_faulty_kernel_is_found_at_its_line(lab, cases, case, kind, words):
-    found = kernel_findings(lab.check(cases, case, "bad", status=1))
-    assert {(cases.mark_at(each["where"]), each["kind"]) for each in found} == {(case, kind)}
-    assert words in found[0]["message"]
+    # Bounds alone take another way through the code.
+    for options in [(), ("--tool", "memcheck")][: 2 if kind == "out-of-bounds" else 1]:
+        found = kernel_findings(lab.check(cases, case, "bad", options=options, status=1))
+        assert {(cases.mark_at(each["where"]), each["kind"]) for each in found} == {(case, kind)}
+        assert words in found[0]["message"]
 
 
 def test_an_overflow_into_a_neighbour_leaves_it_as_it_was(lab, cases):

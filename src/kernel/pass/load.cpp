@@ -131,8 +131,7 @@ AttributeList without_promises(LLVMContext& context, AttributeList all, unsigned
 void drop_promises(Unit& unit, Function& function) {
   for (Instruction& each : make_early_inc_range(instructions(function))) {
     each.dropUnknownNonDebugMetadata();
-    if (auto* step = dyn_cast<GetElementPtrInst>(&each))
-      step->setNoWrapFlags(GEPNoWrapFlags::none());
+    each.dropPoisonGeneratingFlags();
     auto* call = dyn_cast<CallInst>(&each);
     if (isa<AssumeInst>(each) || each.isLifetimeStartOrEnd()) {
       each.eraseFromParent();

@@ -2,6 +2,8 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/PassPlugin.h>
+#include <llvm/Transforms/Scalar/SimplifyCFG.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
 
 #include <cstdlib>
 
@@ -57,9 +59,23 @@ struct Lowering : llvm::PassInfoMixin<Lowering> {
   }
 };
 
+struct Hoisting : llvm::PassInfoMixin<Hoisting> {
+  static llvm::PreservedAnalyses run(llvm::Function& function,
+                                     llvm::FunctionAnalysisManager& analyses) {
+    return hoist_checks(function, analyses) ? llvm::PreservedAnalyses::none()
+                                            : llvm::PreservedAnalyses::all();
+  }
+};
+
 void add_to(llvm::PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](llvm::ModulePassManager& passes, llvm::OptimizationLevel) { passes.addPass(Lowering()); });
+  builder.registerVectorizerStartEPCallback(
+      [](llvm::FunctionPassManager& passes, llvm::OptimizationLevel) {
+        passes.addPass(llvm::LoopSimplifyPass());
+        passes.addPass(Hoisting());
+        passes.addPass(llvm::SimplifyCFGPass());
+      });
 }
 
 }  // namespace

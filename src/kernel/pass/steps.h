@@ -35,4 +35,8 @@ void add_limits(Unit& unit, llvm::Function& function);
 /// Cuts a thread function at its waits, and makes a loop over threads of each piece.
 void make_regions(Unit& unit, KernelInfo& kernel);
 
+/// Runs once the optimiser has tidied the regions. Gives each innermost loop a copy without the
+/// checks that its first and last iteration settle. Returns whether it made any.
+bool hoist_checks(llvm::Function& function, llvm::FunctionAnalysisManager& analyses);
+
 }  // namespace accelscope::kernel::pass
