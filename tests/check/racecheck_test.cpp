@@ -271,7 +271,9 @@ int count_quick_passes(std::uint32_t seed) {
       const bool is_write = choice < 2;
       const Operation operation = is_write ? Operation::write : Operation::read;
       const std::uint64_t offset = 4 * (random() % 2);
-      if (rig.checker.passes(rig.target, 0, is_write, offset, 4, thread)) {
+      const Address address = Rig::base + offset;
+      if (rig.checker.passes(rig.checker.spot_at(rig.target, address), 0, is_write, address, 4,
+                             thread)) {
         ++passes;
       } else {
         rig.access({.operation = operation, .lane_bytes = 4, .first = offset, .thread = thread});

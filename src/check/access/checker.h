@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -57,19 +58,46 @@ class Checker {
   /// Returns nothing if every active lane may go ahead, or else a flag for each lane, valid until
   /// the next call. The lanes of `TargetId::none` are wild pointers.
   std::span<const std::uint8_t> check(TargetId id, const Batch& batch);
-  /// A quicker `check` for one plain access of 1, 2, 4, 8 or 16 bytes, at an `offset` that is a
-  /// multiple of that and that memcheck allows. If it returns false, `check` has yet to be asked.
-  bool passes(TargetId id, SiteId site, bool is_write, std::uint64_t offset, std::uint32_t bytes,
-              ThreadId thread) {
+  /// A stretch of a target that has been looked up already. It lasts as long as the checker.
+  struct Spot {
+    Address start = 0;
+    std::uint64_t bytes = 0;
+    Buffer* buffer = nullptr;
+    RaceShadow* shadow = nullptr;
+    RaceShadow::Page* page = nullptr;
+  };
+
+  /// One that has `address`, or an empty one if accesses there need `check`.
+  [[nodiscard]] Spot spot_at(TargetId id, Address address) const {
     const Target& aim = targets_[row(id)];
-    WrittenBytes& written = aim.buffer->written;
-    if (aim.view) return false;
-    if (options_.initcheck && !is_write && !written.has_all(offset, bytes)) return false;
-    if (options_.racecheck &&
-        !aim.shadow->passes(ordering_, site, is_write, offset, bytes, thread)) {
+    Buffer& buffer = *aim.buffer;
+    if (aim.view || !buffer.writable || !buffer.readable || !buffer.holds(address, 1) ||
+        buffer.base % 16 != 0)
+      return {};
+    if (!options_.racecheck) return {buffer.base, buffer.size, &buffer};
+    const std::uint64_t offset =
+        (address - buffer.base) / RaceShadow::page_bytes * RaceShadow::page_bytes;
+    RaceShadow::Page* page = aim.shadow->page_at(offset);
+    if (page == nullptr) return {};
+    return {buffer.base + offset, std::min(RaceShadow::page_bytes, buffer.size - offset), &buffer,
+            aim.shadow, page};
+  }
+
+  /// A quicker `check` for one plain access of 1, 2, 4, 8 or 16 bytes, which must be aligned to as
+  /// many. If it returns false, `check` has yet to be asked.
+  bool passes(const Spot& spot, SiteId site, bool is_write, Address address, std::uint32_t bytes,
+              ThreadId thread) {
+    const std::uint64_t within = address - spot.start;
+    if (within >= spot.bytes || bytes > spot.bytes - within || (address & (bytes - 1)) != 0)
       return false;
-    }
-    if (options_.initcheck && is_write) written.mark_small(offset, bytes);
+    Buffer& buffer = *spot.buffer;
+    if (buffer.freed) return false;
+    if (options_.initcheck && !is_write && !buffer.written.has_all(address - buffer.base, bytes))
+      return false;
+    if (spot.page != nullptr &&
+        !spot.shadow->passes(ordering_, *spot.page, site, is_write, within, bytes, thread))
+      return false;
+    if (options_.initcheck && is_write) buffer.written.mark_small(address - buffer.base, bytes);
     return true;
   }
   /// Reports the active lanes for what only the executor can see. None of them may go ahead.

@@ -29,28 +29,6 @@ struct Conflict {
 /// barriers alone, two are enough to find a race wherever there is one.
 class RaceShadow {
  public:
-  /// `sharers` is how many unordered reads a cell remembers.
-  explicit RaceShadow(std::uint32_t sharers) : sharers_(sharers) {}
-
-  /// Adds to `conflicts`, and remembers the run.
-  void visit(Ordering& ordering, const Batch& batch, Run run, std::vector<Conflict>& conflicts);
-
-  /// The same for a plain access to one whole cell that plainly conflicts with nothing. For any
-  /// other it does nothing, and returns false.
-  bool passes(const Ordering& ordering, SiteId site, bool is_write, std::uint64_t offset,
-              std::uint32_t bytes, ThreadId thread);
-
-  /// The run's threads acquire what was released at its addresses.
-  void acquire(Ordering& ordering, const Batch& batch, Run run);
-  /// Leaves `signal` there, in place of what was released before or along with it.
-  void release(Ordering& ordering, const Batch& batch, Run run, Signal signal, bool replaces);
-
-  /// No access before `time` counts any longer.
-  void forget_before(std::uint64_t time) { floor_ = time; }
-
-  [[nodiscard]] std::uint64_t memory_bytes() const { return memory_bytes_; }
-
- private:
   static constexpr std::uint32_t page_shift = 10;
   static constexpr std::uint64_t page_bytes = 1U << page_shift;
   static constexpr std::size_t kinds = 4;
@@ -67,6 +45,30 @@ class RaceShadow {
     [[nodiscard]] bool has_atomics() const { return (depths[2] | depths[3]) != 0; }
   };
 
+  /// `sharers` is how many unordered reads a cell remembers.
+  explicit RaceShadow(std::uint32_t sharers) : sharers_(sharers) {}
+
+  /// Adds to `conflicts`, and remembers the run.
+  void visit(Ordering& ordering, const Batch& batch, Run run, std::vector<Conflict>& conflicts);
+
+  /// The same for a plain access to one whole cell that plainly conflicts with nothing. For any
+  /// other it does nothing, and returns false.
+  bool passes(const Ordering& ordering, Page& page, SiteId site, bool is_write,
+              std::uint64_t within, std::uint32_t bytes, ThreadId thread);
+  /// Null until it has been visited. It then stays where it is.
+  Page* page_at(std::uint64_t offset) { return pages_.find(offset / page_bytes); }
+
+  /// The run's threads acquire what was released at its addresses.
+  void acquire(Ordering& ordering, const Batch& batch, Run run);
+  /// Leaves `signal` there, in place of what was released before or along with it.
+  void release(Ordering& ordering, const Batch& batch, Run run, Signal signal, bool replaces);
+
+  /// No access before `time` counts any longer.
+  void forget_before(std::uint64_t time) { floor_ = time; }
+
+  [[nodiscard]] std::uint64_t memory_bytes() const { return memory_bytes_; }
+
+ private:
   void for_each_cell(const Batch& batch, Run run, auto visit);
   void narrow_cells(Page& page, std::uint32_t shift);
   [[nodiscard]] bool has_readers_apart(const Ordering& ordering, const Page& page,
@@ -117,27 +119,25 @@ inline bool RaceShadow::has_readers_apart(const Ordering& ordering, const Page& 
   return std::min(first.time(), second.time()) >= floor_ && ordering.are_apart(first, second);
 }
 
-inline bool RaceShadow::passes(const Ordering& ordering, SiteId site, bool is_write,
-                               std::uint64_t offset, std::uint32_t bytes, ThreadId thread) {
-  Page* page = pages_.find(offset / page_bytes);
-  if (page == nullptr || bytes != 1U << page->cell_shift || page->has_atomics()) return false;
-  const std::size_t cell = offset % page_bytes >> page->cell_shift;
+inline bool RaceShadow::passes(const Ordering& ordering, Page& page, SiteId site, bool is_write,
+                               std::uint64_t within, std::uint32_t bytes, ThreadId thread) {
+  if (bytes != 1U << page.cell_shift || page.has_atomics()) return false;
+  const std::size_t cell = within >> page.cell_shift;
   const auto is_past = [&](std::size_t kind, std::size_t row) {
-    const Stamp earlier = page->stamps[kind][(row * page->cells()) + cell];
+    const Stamp earlier = page.stamps[kind][(row * page.cells()) + cell];
     return earlier.time() < floor_ || ordering.plainly_precedes(earlier, thread);
   };
-  if (page->depths[plain_write] != 0 && !is_past(plain_write, 0)) return false;
+  if (page.depths[plain_write] != 0 && !is_past(plain_write, 0)) return false;
   const Stamp stamp(ordering.now(), thread, site);
   if (!is_write) {
-    if (page->depths[plain_read] == sharers_ && has_readers_apart(ordering, *page, cell))
-      return true;
-    remember(ordering, *page, plain_read, cell, stamp);
+    if (page.depths[plain_read] == sharers_ && has_readers_apart(ordering, page, cell)) return true;
+    remember(ordering, page, plain_read, cell, stamp);
     return true;
   }
-  for (std::size_t row = 0; row < page->depths[plain_read]; ++row) {
+  for (std::size_t row = 0; row < page.depths[plain_read]; ++row) {
     if (!is_past(plain_read, row)) return false;
   }
-  remember(ordering, *page, plain_write, cell, stamp);
+  remember(ordering, page, plain_write, cell, stamp);
   return true;
 }
 

@@ -66,21 +66,21 @@ class Worker {
   [[nodiscard]] Bounds bounds(const void* root, std::uint64_t bytes, std::uint32_t alignment,
                               bool writes) const;
   /// True if the access is plainly right, and the checkers have taken note of it.
-  [[gnu::always_inline]] bool passes(const Site& site, const void* root, Address address,
-                                     std::uint64_t bytes) {
+  bool passes(const Site& site, const void* root, Address address, std::uint64_t bytes) {
     using check::access::Operation;
     const auto operation = static_cast<Operation>(site.operation);
-    const Allocation* owner = owner_of(root);
-    if (owner == nullptr || owner->launch != launch_number_ || ordered_ != block_ || site.id == 0 ||
-        is_atomic(operation) || (site.flags & Site::is_volatile) != 0 || bytes != site.alignment) {
+    if (ordered_ != block_ || site.id == 0 || is_atomic(operation) ||
+        (site.flags & Site::is_volatile) != 0 || bytes != site.alignment) {
       return false;
     }
-    // A buffer's start is aligned for any access, unless it is the program's own memory.
-    const check::access::Buffer& buffer = owner->buffer;
-    return buffer.holds(address, bytes) && ((address | buffer.base) & (bytes - 1)) == 0 &&
-           buffer.writable && !buffer.freed &&
-           checker_.passes(owner->target, site.id, operation == Operation::write,
-                           address - buffer.base, site.alignment, block_->state().thread);
+    Recent& recent = recent_[site.id % recent_.size()];
+    if (recent.root != root || address - recent.spot.start >= recent.spot.bytes) {
+      const Allocation* owner = owner_of(root);
+      if (owner == nullptr || owner->launch != launch_number_) return false;
+      recent = {root, checker_.spot_at(owner->target, address)};
+    }
+    return checker_.passes(recent.spot, site.id, operation == Operation::write, address,
+                           site.alignment, block_->state().thread);
   }
   /// Where any other access may go ahead, or else where it does no harm.
   void* access(Site& site, const void* root, void* address, std::uint64_t bytes,
@@ -123,6 +123,12 @@ class Worker {
   void end_block();
 
  private:
+  /// An instruction tends to come back to where it last was.
+  struct Recent {
+    const void* root = nullptr;
+    check::access::Checker::Spot spot;
+  };
+
   struct Local {
     const Variable* variable;
     Address address;
@@ -149,6 +155,7 @@ class Worker {
   Address stack_top_ = 0;
   Address stack_limit_ = 0;
 
+  std::array<Recent, 64> recent_;
   std::vector<const Allocation*> allocations_{nullptr};  ///< By target.
   std::unordered_map<const Allocation*, check::access::TargetId> targets_;
   std::unordered_map<const Variable*, Allocation> local_stand_ins_;
