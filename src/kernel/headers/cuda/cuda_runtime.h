@@ -2,6 +2,7 @@
 #ifndef __CUDA_RUNTIME_H__
 #define __CUDA_RUNTIME_H__
 
+#include <accelscope_cuda/unsupported.h>
 #include <cuda_runtime_api.h>
 #include <vector_functions.h>
 

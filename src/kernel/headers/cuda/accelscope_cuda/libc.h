@@ -1,5 +1,4 @@
-/* The parts of the C library that kernels may call. They must be declared before the host's, whose
-   using-declarations then bring both into std. */
+/* The parts of the C library that kernels may call. */
 #ifndef ACCELSCOPE_CUDA_LIBC_H
 #define ACCELSCOPE_CUDA_LIBC_H
 
@@ -38,17 +37,5 @@ ACCELSCOPE_ON_DEVICE __attribute__((noreturn)) void __assert_fail(const char* co
 
 ACCELSCOPE_ON_DEVICE __attribute__((noreturn)) void __trap() { __builtin_trap(); }
 ACCELSCOPE_ON_DEVICE __attribute__((noreturn)) void __brkpt() { __builtin_trap(); }
-
-/* nvcc includes all of these, and programs rely on it. */
-#include <assert.h>
-#include <ctype.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-
-#include <new>
-#include <utility>
 
 #endif

@@ -1,0 +1,45 @@
+/* Many programs include this and use only the runtime API. The driver API itself is refused. */
+#ifndef ACCELSCOPE_CUDA_CUDA_H
+#define ACCELSCOPE_CUDA_CUDA_H
+
+#include <accelscope_cuda/unsupported.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define CUDA_VERSION 12080
+
+#define ACCELSCOPE_FEATURE "the CUDA driver API"
+ACCELSCOPE_NO_TYPE(CUresult)
+ACCELSCOPE_NO_TYPE(CUdevice)
+ACCELSCOPE_NO_TYPE(CUdeviceptr)
+ACCELSCOPE_NO_TYPE(CUcontext)
+ACCELSCOPE_NO_TYPE(CUmodule)
+ACCELSCOPE_NO_TYPE(CUfunction)
+ACCELSCOPE_NO_TYPE(CUstream)
+ACCELSCOPE_NO_TYPE(CUevent)
+ACCELSCOPE_NO_TYPE(CUtensorMap)
+ACCELSCOPE_NO_TYPE(CUmemAllocationProp)
+ACCELSCOPE_NO_TYPE(CUmemGenericAllocationHandle)
+ACCELSCOPE_NO_FUNCTION(cuInit)
+ACCELSCOPE_NO_FUNCTION(cuDriverGetVersion)
+ACCELSCOPE_NO_FUNCTION(cuDeviceGet)
+ACCELSCOPE_NO_FUNCTION(cuDeviceGetCount)
+ACCELSCOPE_NO_FUNCTION(cuDeviceGetAttribute)
+ACCELSCOPE_NO_FUNCTION(cuDeviceGetName)
+ACCELSCOPE_NO_FUNCTION(cuCtxCreate)
+ACCELSCOPE_NO_FUNCTION(cuCtxGetCurrent)
+ACCELSCOPE_NO_FUNCTION(cuCtxSynchronize)
+ACCELSCOPE_NO_FUNCTION(cuGetErrorName)
+ACCELSCOPE_NO_FUNCTION(cuGetErrorString)
+ACCELSCOPE_NO_FUNCTION(cuModuleLoad)
+ACCELSCOPE_NO_FUNCTION(cuModuleLoadData)
+ACCELSCOPE_NO_FUNCTION(cuModuleGetFunction)
+ACCELSCOPE_NO_FUNCTION(cuLaunchKernel)
+ACCELSCOPE_NO_FUNCTION(cuMemAlloc)
+ACCELSCOPE_NO_FUNCTION(cuMemFree)
+ACCELSCOPE_NO_FUNCTION(cuMemGetInfo)
+ACCELSCOPE_NO_FUNCTION(cuMemcpyHtoD)
+ACCELSCOPE_NO_FUNCTION(cuMemcpyDtoH)
+#undef ACCELSCOPE_FEATURE
+
+#endif

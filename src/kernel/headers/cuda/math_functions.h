@@ -1,0 +1,2 @@
+/* Another name for what this has. */
+#include <device_functions.h>
