@@ -14,6 +14,8 @@ int cc_command(const std::vector<std::string>& words) {
           options->goal == Goal::help ? kernel::usage : "accelscope cc " ACCELSCOPE_VERSION "\n");
     return 0;
   }
+  for (const std::string& warning : options->warnings)
+    print(stderr, "accelscope: " + warning + "\n");
   const auto built = find_recorder()
                          .and_then([](const Path& recorder) {
                            return kernel::Toolchain::find(recorder.parent_path());

@@ -13,6 +13,7 @@
 #include "kernel/abi.h"
 #include "kernel/device_code.h"
 #include "kernel/driver/ascend_source.h"
+#include "kernel/driver/toolkit.h"
 
 namespace accelscope::kernel {
 namespace {
@@ -28,8 +29,25 @@ constexpr const char* wrapped =
     ",--wrap=__cudaUnregisterFatBinary,--wrap=__cudaRegisterFunction,--wrap=__cudaRegisterVar"
     ",--wrap=__cudaPushCallConfiguration,--wrap=__cudaPopCallConfiguration,--wrap=cudaLaunchKernel";
 
+/// What nvcc and GCC let pass.
+const Words lenient{"-Wno-c++11-narrowing",
+                    "-Wno-register",
+                    "-Wno-reserved-user-defined-literal",
+                    "-Wno-writable-strings",
+                    "-Wno-vla-cxx-extension",
+                    "-Wno-unknown-warning-option",
+                    "-Wno-error=implicit-function-declaration",
+                    "-Wno-error=implicit-int",
+                    "-Wno-error=int-conversion",
+                    "-Wno-error=incompatible-function-pointer-types"};
+
 /// Why a build stopped. With no message, a tool has said why.
 using Step = Result<>;
+using Goal = Options::Goal;
+
+bool has_kernels(const Input& input) {
+  return input.language == Language::cuda || input.language == Language::ascendc;
+}
 
 class Build {
  public:
@@ -37,19 +55,25 @@ class Build {
       : options_(options), toolchain_(toolchain), scratch_(std::move(scratch)) {}
 
   Step run() {
-    const bool links = options_.goal != Options::Goal::objects;
+    const auto refused = write_refused_headers(scratch_);
+    if (!refused) return fail(refused.error());
+    refusing_flags_ = *refused;
+
     Words linked;
     for (const Input& input : options_.inputs) {
       if (input.language == Language::linked) {
         linked.push_back(input.path);
         continue;
       }
-      std::string object = links ? temporary(".o") : options_.output;
-      if (object.empty()) object = Path(input.path).filename().replace_extension(".o");
-      if (auto compiled = compile(input, object); !compiled) return compiled;
-      linked.push_back(object);
+      linked.push_back(options_.goal == Goal::objects ? object_of(input) : temporary(".o"));
+      Step step =
+          options_.goal == Goal::preprocessed ? preprocess(input) : compile(input, linked.back());
+      if (!step) return step;
     }
-    return links ? link(linked) : Step();
+    if (options_.goal == Goal::objects || options_.goal == Goal::preprocessed) return {};
+    if (options_.goal == Goal::archive) return archive(linked);
+    if (options_.goal == Goal::device_link) return write_device_link();
+    return link(linked);
   }
 
  private:
@@ -57,11 +81,24 @@ class Build {
     return scratch_ / fmt::format("{}{}", ++temporaries_, extension);
   }
 
-  Step clang(const Words& words, const Words& variables = {}) const {
-    const auto succeeded = run_tool(Words{toolchain_.clang, "--driver-mode=g++"} + words, variables,
-                                    options_.is_verbose);
+  [[nodiscard]] std::string output_or(const Path& usual) const {
+    return options_.output.empty() ? std::string(options_.output_directory / usual)
+                                   : options_.output;
+  }
+
+  [[nodiscard]] std::string object_of(const Input& input) const {
+    return output_or(Path(input.path).filename().replace_extension(".o"));
+  }
+
+  [[nodiscard]] Step tool(const Words& command, const Words& variables = {}) const {
+    const auto succeeded = run_tool(command, variables, options_.is_verbose);
     if (!succeeded) return fail(succeeded.error());
     return *succeeded ? Step() : fail(Error{});
+  }
+
+  [[nodiscard]] Step clang(const Words& words, const Words& variables = {}) const {
+    return tool(Words{toolchain_.clang, "--driver-mode=g++", "-Qunused-arguments"} + words,
+                variables);
   }
 
   /// A plain source may call either dialect's host functions.
@@ -71,12 +108,23 @@ class Build {
       flags = flags + Words{"-isystem", toolchain_.headers / "cuda"};
     if (language != Language::cuda)
       flags = flags + Words{"-isystem", toolchain_.headers / "ascendc"};
-    flags = flags + options_.common_flags;
+    flags = flags + refusing_flags_ + lenient + options_.common_flags;
     return language == Language::c ? flags : flags + Words{"-std=c++17"} + options_.cxx_flags;
   }
 
-  [[nodiscard]] Words host_flags() const {
-    return Words{"-fPIC", "-gline-tables-only"} + options_.host_flags;
+  [[nodiscard]] Words host_flags(const Input& input) const {
+    Words flags = Words{"-fPIC", "-gline-tables-only"} + options_.host_flags;
+    auto [asked, file, target] = options_.dependencies;
+    if (asked.empty()) return flags;
+    // Clang would name its own output, which is a temporary file.
+    if (options_.goal == Goal::preprocessed) {
+      if (target.empty())
+        target = options_.output_directory / Path(input.path).filename().replace_extension(".o");
+    } else {
+      if (target.empty()) target = object_of(input);
+      if (file.empty()) file = Path(object_of(input)).replace_extension(".d");
+    }
+    return flags + asked + Words{"-MT", target} + (file.empty() ? Words{} : Words{"-MF", file});
   }
 
   /// One side of a file with kernels. `flags` say which, and what to make of it.
@@ -87,7 +135,6 @@ class Build {
                              "--cuda-path=" + toolchain_.headers.string(),
                              "--no-cuda-version-check",
                              "-Wno-unknown-cuda-version",
-                             "-Qunused-arguments",
                              "--cuda-gpu-arch=" + options_.architecture,
                              "--cuda-feature=+ptx85",
                              "-Xclang",
@@ -108,37 +155,43 @@ class Build {
     return clang(mode + Words{"-x", "cuda-cpp-output", expanded} + making);
   }
 
+  Step compile_host(const Input& input, const Words& making) {
+    if (has_kernels(input))
+      return compile_side(input, Words{"--cuda-host-only"} + host_flags(input), making);
+    return clang(flags_for(input.language) + host_flags(input) +
+                 Words{"-x", input.language == Language::c ? "c" : "c++", input.path} + making);
+  }
+
+  Step preprocess(const Input& input) {
+    return compile_host(input, {"-E", "-o", options_.output.empty() ? "-" : options_.output});
+  }
+
   Step compile(const Input& input, const std::string& object) {
-    if (input.language == Language::c || input.language == Language::cxx) {
-      return clang(
-          flags_for(input.language) + host_flags() +
-          Words{"-c", "-x", input.language == Language::c ? "c" : "c++", input.path, "-o", object});
-    }
+    if (!has_kernels(input)) return compile_host(input, {"-c", "-o", object});
     const std::string bitcode = temporary(".bc");
     // The host's side gives the warnings. Small locals start as zero, so that no check depends on
     // a value that LLVM may take to be anything.
-    Step step =
-        compile_side(input,
-                     {"--cuda-device-only", "-w", "-g", "-O0", "-Xclang", "-disable-O0-optnone",
-                      "-Xclang", "-disable-llvm-passes", "-fno-strict-return", "-fno-math-errno",
-                      "-ftrivial-auto-var-init=zero", "-ftrivial-auto-var-init-max-size=8"},
-                     {"-c", "-emit-llvm", "-o", bitcode});
+    Step step = compile_side(
+        input,
+        {"--cuda-device-only", "-Wno-everything", "-g", "-O0", "-Xclang", "-disable-O0-optnone",
+         "-Xclang", "-disable-llvm-passes", "-fno-strict-return", "-fno-math-errno",
+         "-ftrivial-auto-var-init=zero", "-ftrivial-auto-var-init-max-size=8"},
+        {"-c", "-emit-llvm", "-o", bitcode});
     if (!step) return step;
     const auto code = read_file(bitcode);
     if (!code) return fail(code.error());
 
-    const std::string tag = fmt::format(
-        "{}{:016x}", input.language == Language::cuda ? cuda_tag : ascendc_tag,
-        std::hash<std::string>()(
-            *code + (options_.goal == Options::Goal::objects ? object : options_.output)));
+    const std::string tag =
+        fmt::format("{}{:016x}", input.language == Language::cuda ? cuda_tag : ascendc_tag,
+                    std::hash<std::string>()(
+                        *code + (options_.goal == Goal::objects ? object : options_.output)));
     const std::string record =
         fmt::format("{}{}\n{}\n{}", device_code_mark, tag, code->size(), *code);
     const std::string binary = temporary(".fatbin");
     const std::string host_object = options_.is_relocatable ? object : temporary(".o");
     step = write_file(binary, tag + '\0' + (options_.is_relocatable ? record : "")).and_then([&] {
-      return compile_side(
-          input, Words{"--cuda-host-only"} + host_flags(),
-          {"-Xclang", "-fcuda-include-gpubinary", "-Xclang", binary, "-c", "-o", host_object});
+      return compile_host(input, {"-Xclang", "-fcuda-include-gpubinary", "-Xclang", binary, "-c",
+                                  "-o", host_object});
     });
     if (!step || options_.is_relocatable) return step;
 
@@ -161,8 +214,20 @@ class Build {
     return clang(flags + Words{"-c", "-x", "c", "/dev/null", "-o", object}, variables);
   }
 
+  [[nodiscard]] Step archive(Words objects) const {
+    const std::string output = output_or("a.a");
+    std::erase_if(objects, [](const std::string& word) { return word.starts_with('-'); });
+    unlink(output.c_str());
+    return tool(Words{"ar", "qcs", output} + objects);
+  }
+
+  /// Device code is linked with the program, so the object that stands for this step is empty.
+  [[nodiscard]] Step write_device_link() const {
+    return clang({"-c", "-x", "c", "/dev/null", "-o", output_or("a_dlink.o")});
+  }
+
   Step link(const Words& inputs) {
-    const std::string output = options_.output.empty() ? "a.out" : options_.output;
+    const std::string output = output_or("a.out");
     Words flags = options_.link_flags + Words{toolchain_.runtime,
                                               "-Xlinker",
                                               "-rpath",
@@ -172,8 +237,7 @@ class Build {
                                               "-pthread",
                                               "-o",
                                               output};
-    if (options_.goal == Options::Goal::shared_library)
-      flags = flags + Words{"-shared", "-Wl,-z,nodelete"};
+    if (options_.goal == Goal::shared_library) flags = flags + Words{"-shared", "-Wl,-z,nodelete"};
     if (auto linked = clang(inputs + flags); !linked) return linked;
     if (read_file(output).value_or("").find(device_code_mark) == std::string::npos) return {};
 
@@ -187,6 +251,7 @@ class Build {
   const Options& options_;
   const Toolchain& toolchain_;
   Path scratch_;
+  Words refusing_flags_;
   unsigned temporaries_ = 0;
 };
 
@@ -202,8 +267,10 @@ Result<> check_files(const Options& options) {
       return fail("{} is an input, and would be overwritten", options.output);
     sources += input.language != Language::linked ? 1 : 0;
   }
-  if (options.goal == Options::Goal::objects && sources > 1 && !options.output.empty())
-    return fail("with -c, -o can name the object of only one source");
+  const bool is_for_each = options.goal == Goal::objects || options.goal == Goal::preprocessed;
+  if (is_for_each && sources == 0) return fail("no source to compile; see accelscope cc --help");
+  if (is_for_each && sources > 1 && !options.output.empty())
+    return fail("with -c or -E, -o can name the result of only one source");
   return {};
 }
 
@@ -216,6 +283,7 @@ Result<bool> build(const Options& options, const Toolchain& toolchain) {
   if (error || mkdtemp(scratch.data()) == nullptr)
     return fail("cannot make a temporary directory: {}",
                 error ? error.message() : describe_errno(errno));
+  hide_toolkit_from_environment();
   const Step built = Build(options, toolchain, scratch).run();
   std::filesystem::remove_all(scratch, error);
   if (!built && !built.error().message.empty()) return fail(built.error());
