@@ -141,6 +141,7 @@ def test_a_bad_flag_is_named(lab, flags, message):
         ("#include <thrust/unheard_of.h>", "Thrust"),
         ("#include <cuda/atomic>", "libcu++"),
         ("__global__ void k(float* p) { *p = tex2D<float>(0, 1, 2); }", "textures"),
+        ("texture<float, 1> image;", "textures"),
         ("cudaSurfaceObject_t surface;", "surfaces"),
         ("void f() { cudaGraph_t graph; }", "CUDA graphs"),
         ("void f() { cuInit(0); }", "the CUDA driver API"),

@@ -24,13 +24,13 @@ def checks_passed(report):
 
 # The counts show that no kernel was skipped.
 CHECKS = {
-    "math": 0,
-    "intrinsics": 0,
-    "narrow_floats": 0,
-    "collectives": 0,
-    "groups": 0,
-    "language": 0,
-    "runtime": 0,
+    "math": 656,
+    "intrinsics": 83,
+    "narrow_floats": 386602,
+    "collectives": 3593,
+    "groups": 2710,
+    "language": 24,
+    "runtime": 94,
 }
 
 
@@ -44,7 +44,7 @@ def test_a_correct_program_gets_its_results_and_no_finding(lab, name):
 def test_wrong_calls_get_the_runtimes_errors(lab):
     program = build(lab, PROGRAMS / "errors.cu")
     report = lab.check(program, status=1)
-    assert checks_passed(report) == 0
+    assert checks_passed(report) == 67
     assert "blockDim.x is 1025, and must be from 1 to 1024" in report.notes
     assert "`__launch_bounds__` allows 64" in report.notes
 

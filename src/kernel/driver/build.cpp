@@ -12,6 +12,7 @@
 
 #include "kernel/abi.h"
 #include "kernel/device_code.h"
+#include "kernel/driver/archives.h"
 #include "kernel/driver/ascend_source.h"
 #include "kernel/driver/toolkit.h"
 
@@ -169,6 +170,7 @@ class Build {
   Step compile(const Input& input, const std::string& object) {
     if (!has_kernels(input)) return compile_host(input, {"-c", "-o", object});
     const std::string bitcode = temporary(".bc");
+    const std::string log = temporary(".log");
     // The host's side gives the warnings. Small locals start as zero, so that no check depends on
     // a value that LLVM may take to be anything.
     Step step = compile_side(
@@ -176,8 +178,12 @@ class Build {
         {"--cuda-device-only", "-Wno-everything", "-g", "-O0", "-Xclang", "-disable-O0-optnone",
          "-Xclang", "-disable-llvm-passes", "-fno-strict-return", "-fno-math-errno",
          "-ftrivial-auto-var-init=zero", "-ftrivial-auto-var-init-max-size=8"},
-        {"-c", "-emit-llvm", "-o", bitcode});
-    if (!step) return step;
+        {"-Xclang", "-diagnostic-log-file", "-Xclang", log, "-c", "-emit-llvm", "-o", bitcode});
+    if (!step) {
+      for (const std::string_view feature : features_behind(read_file(log).value_or("")))
+        fmt::print(stderr, "note: accelscope cc does not support {}\n", feature);
+      return step;
+    }
     const auto code = read_file(bitcode);
     if (!code) return fail(code.error());
 
@@ -188,12 +194,16 @@ class Build {
     const std::string record =
         fmt::format("{}{}\n{}\n{}", device_code_mark, tag, code->size(), *code);
     const std::string binary = temporary(".fatbin");
-    const std::string host_object = options_.is_relocatable ? object : temporary(".o");
+    const std::string host_object = temporary(".o");
     step = write_file(binary, tag + '\0' + (options_.is_relocatable ? record : "")).and_then([&] {
       return compile_host(input, {"-Xclang", "-fcuda-include-gpubinary", "-Xclang", binary, "-c",
                                   "-o", host_object});
     });
-    if (!step || options_.is_relocatable) return step;
+    if (!step) return step;
+    if (options_.is_relocatable) {
+      return clang({"-r", "-nostdlib", host_object,
+                    fmt::format("-Wl,--defsym={}=0", unit_symbol(tag)), "-o", object});
+    }
 
     const std::string device_object = temporary(".o");
     return write_file(bitcode, record)
@@ -228,15 +238,16 @@ class Build {
 
   Step link(const Words& inputs) {
     const std::string output = output_or("a.out");
-    Words flags = options_.link_flags + Words{toolchain_.runtime,
-                                              "-Xlinker",
-                                              "-rpath",
-                                              "-Xlinker",
-                                              toolchain_.runtime.parent_path(),
-                                              wrapped,
-                                              "-pthread",
-                                              "-o",
-                                              output};
+    Words flags = flags_for_archived_units(inputs) + options_.link_flags +
+                  Words{toolchain_.runtime,
+                        "-Xlinker",
+                        "-rpath",
+                        "-Xlinker",
+                        toolchain_.runtime.parent_path(),
+                        wrapped,
+                        "-pthread",
+                        "-o",
+                        output};
     if (options_.goal == Goal::shared_library) flags = flags + Words{"-shared", "-Wl,-z,nodelete"};
     if (auto linked = clang(inputs + flags); !linked) return linked;
     if (read_file(output).value_or("").find(device_code_mark) == std::string::npos) return {};

@@ -106,6 +106,20 @@ Result<Words> write_refused_headers(const Path& directory) {
   return Words{"-I", before_users, "-isystem", after_users};
 }
 
+std::vector<std::string_view> features_behind(std::string_view errors) {
+  // The log is XML. A program may use the last two names for things of its own.
+  constexpr std::array<std::array<std::string_view, 2>, 3> signs{{
+      {"reference to __global__ function", "dynamic parallelism"},
+      {"no template named &apos;texture&apos;", "textures"},
+      {"no template named &apos;surface&apos;", "surfaces"},
+  }};
+  std::vector<std::string_view> features;
+  for (const auto& [sign, feature] : signs) {
+    if (errors.find(sign) != std::string_view::npos) features.push_back(feature);
+  }
+  return features;
+}
+
 void hide_toolkit_from_environment() {
   const char* searched = std::getenv("CPATH");
   if (searched == nullptr) return;

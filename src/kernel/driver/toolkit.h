@@ -18,6 +18,9 @@ bool is_toolkit_library(std::string_view name);
 /// the feature. Returns the flags that have Clang find them, which must precede the user's.
 Result<Words> write_refused_headers(const Path& directory);
 
+/// What is unsupported, where Clang's own `errors` do not say so.
+std::vector<std::string_view> features_behind(std::string_view errors);
+
 /// Takes the toolkit's directories out of `CPATH`, which Clang searches before our headers.
 void hide_toolkit_from_environment();
 

@@ -104,6 +104,11 @@ class Replacer {
     const auto is_number = [](const Type* type) {
       return type->isFloatingPointTy() || type->isIntegerTy();
     };
+    // LLVM 19 does not know these.
+    for (const char* name :
+         {"erfc", "fdim", "hypot", "ilogb", "lgamma", "nextafter", "scalbln", "scalbn", "tgamma"}) {
+      if (callee.getName() == name || callee.getName() == std::string(name) + "f") return true;
+    }
     LibFunc known{};
     return library_.getLibFunc(callee, known) &&
            all_of(callee.getFunctionType()->subtypes(), is_number) &&
