@@ -105,6 +105,10 @@ struct Point {
 
 inline constexpr std::uint16_t first_waiting_point = 3;
 
+/// Unused bytes on both sides of a variable of the first four kinds, but for a managed one. A
+/// pointer that has strayed this far still leads to it.
+inline constexpr std::uint64_t variable_margin = 256;
+
 struct Variable {
   enum class Kind : std::uint32_t { device, constant, managed, literal, shared, dynamic, local };
 
@@ -112,7 +116,9 @@ struct Variable {
   const char* source;  ///< As `Kernel::source`.
   const char* name;
   Site* declared;
-  void* address;  ///< Of the first four kinds.
+  /// Of the first four kinds. For a managed one it is that of a pointer to it, since it moves to
+  /// the host's copy.
+  void* address;
   std::uint64_t bytes;
   std::uint64_t index;  ///< Of shared memory. Of a local, its offset in the thread's `locals`.
   Kind kind;

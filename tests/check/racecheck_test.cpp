@@ -233,7 +233,7 @@ int compare_with_model(std::uint32_t seed, bool with_signals) {
       rig.order().block_barrier();
       model.barrier(agent / 4 * 4, 4);
     } else if (choice < 12) {
-      rig.order().warp_barrier(thread / warp_threads, ~0U);
+      rig.order().warp_barrier(thread / warp_threads, choice == 10 ? ~0U : 0b11U);
       model.barrier(agent / 2 * 2, 2);
     } else if (choice < 30 || signals.empty()) {
       signals.emplace_back(rig.order().release(thread), model.clock(agent));
@@ -254,6 +254,18 @@ TEST(RaceModel, FindsTheFirstRaceOfRandomHistoriesAndNoneBefore) {
       accesses += compare_with_model(seed, with_signals);
     }
     EXPECT_GT(accesses, 10'000);
+  }
+}
+
+TEST(RaceModel, BarriersOfSomeLanesOrderOnlyInTheirOwnOrder) {
+  for (const bool is_in_order : {true, false}) {
+    Rig rig;
+    rig.write(0, 0);
+    rig.order().warp_barrier(0, is_in_order ? 0b011U : 0b110U);
+    rig.order().warp_barrier(0, is_in_order ? 0b110U : 0b011U);
+    rig.order().acquire(40, rig.order().release(2));
+    rig.read(40, 0);
+    EXPECT_EQ(rig.has_race(), !is_in_order);
   }
 }
 

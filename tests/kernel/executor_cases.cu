@@ -198,15 +198,93 @@ __global__ void every_block(int* out, int*, bool bad) {
   atomicAdd(&out[bad ? length : 0], 1);  // @every_block
 }
 
+// Too long for the pass to inline, but the optimiser does so afterwards.
+#define TEN(text) text text text text text text text text text text
+__device__ int long_index(int zero) {
+  TEN(TEN(zero += 0; zero *= 1; zero ^= 0; zero -= 0; zero |= 0;))
+  return threadIdx.x + zero;
+}
+
+__global__ void out_of_line(int* out, int* other, bool) {
+  atomicAdd(out, long_index(other[0]) + long_index(other[1]));
+}
+
+__global__ void two_buffers(int* out, int*, bool bad) {
+  __shared__ int front[64], back[64];
+  int* both[2] = {front, back};
+  both[blockIdx.x % 2][threadIdx.x + bad] = threadIdx.x;  // @two_buffers
+  __syncthreads();
+  if (threadIdx.x == 0) out[blockIdx.x] = both[blockIdx.x % 2][9];
+}
+
+// The lanes that skip the branch must wait for the one that takes it.
+__global__ void converging(int* out, int* other, bool) {
+  int value = 0;
+  if (threadIdx.x % 32 == 0) value = *(volatile int*)other + 5;
+  atomicAdd(out, __shfl_sync(__activemask(), value, 0));
+}
+
+__global__ void return_in_loop(int* out, int*, bool) {
+  for (int index = threadIdx.x;; index += 64) {
+    if (index >= 100) return;
+    atomicAdd(out, 1);
+    __syncthreads();
+  }
+}
+
+#define REPEAT(times) for (int round = 0; round < (times); ++round)
+__global__ void after_macro(int* out, int*, bool bad) {
+  REPEAT(3) atomicAdd(out, 1);
+  if (threadIdx.x < 16 || !bad) {
+    __syncthreads();  // @after_macro
+  }
+}
+
+__device__ int before[64], middle[64], after[64];
+__device__ int* volatile kept_end;
+__managed__ int managed[2] = {3, 4};
+
+__global__ void variables(int* out, int* from_host, bool bad) {
+  if (blockIdx.x + threadIdx.x != 0) return;
+  before[0] = after[0] = middle[63] = 10;
+  kept_end = middle + 64;
+  from_host[1] += managed[0];
+  out[0] = kept_end[bad - 1] + managed[1];  // @variables
+}
+
+__device__ int with_large_frame(int left) {  // @large_frames
+  volatile int many[60000];
+  many[left & 1] = 1;
+  return left == 0 ? 0 : with_large_frame(left - 1) + many[left & 1];
+}
+
+__global__ void large_frames(int* out, int*, bool bad) {
+  if (threadIdx.x == 0) out[blockIdx.x] = with_large_frame(bad ? -1 : 3);
+}
+
+__global__ void half_warps(int* out, int*, bool bad) {
+  __shared__ int given[64];
+  given[threadIdx.x] = 1;
+  __syncwarp(0xffffU << (threadIdx.x & 16));
+  atomicAdd(out, given[threadIdx.x ^ (bad ? 16 : 8)] != 2);  // @half_warps
+}
+
+__global__ void full_heap(int* out, int*, bool) {
+  while (blockIdx.x + threadIdx.x == 0 && malloc(1000000) != nullptr) ++*out;
+}
+
 #define CASE(name) {#name, name}
 const struct {
   const char* name;
   void (*kernel)(int*, int*, bool);
-} cases[] = {CASE(neighbour), CASE(chosen),          CASE(strided),        CASE(wrapped),
-             CASE(recursion), CASE(bottomless),      CASE(constant_index), CASE(null_store),
-             CASE(padding),   CASE(long_copy),       CASE(indirect),       CASE(arithmetic),
-             CASE(rotation),  CASE(skipped_barrier), CASE(lockstep),       CASE(lock),
-             CASE(handover),  CASE(endless),         CASE(heap),           CASE(every_block)};
+} cases[] = {CASE(neighbour),   CASE(chosen),          CASE(strided),        CASE(wrapped),
+             CASE(recursion),   CASE(bottomless),      CASE(constant_index), CASE(null_store),
+             CASE(padding),     CASE(long_copy),       CASE(indirect),       CASE(arithmetic),
+             CASE(rotation),    CASE(skipped_barrier), CASE(lockstep),       CASE(lock),
+             CASE(handover),    CASE(endless),         CASE(heap),           CASE(every_block),
+             CASE(out_of_line), CASE(two_buffers),     CASE(converging),     CASE(return_in_loop),
+             CASE(after_macro), CASE(variables),       CASE(large_frames),   CASE(half_warps),
+             CASE(full_heap)};
 
 int main(int argc, char** argv) {
   int *out, *other, results[2] = {};
@@ -217,7 +295,8 @@ int main(int argc, char** argv) {
   for (const auto& each : cases) {
     if (strcmp(each.name, argv[1]) != 0) continue;
     const dim3 all(each.kernel == neighbour ? 1 : 4), threads(each.kernel == neighbour ? 1 : 64);
-    each.kernel<<<all, threads>>>(out, other, argc > 2);  // @launch
+    int* second = each.kernel == variables ? managed : other;
+    each.kernel<<<all, threads>>>(out, second, argc > 2);  // @launch
   }
   const cudaError_t status = cudaDeviceSynchronize();
   cudaMemcpy(&results[0], out, 4, cudaMemcpyDeviceToHost);

@@ -46,6 +46,15 @@ def kernel_findings(report):
         ("endless", 1),
         ("heap", 256 * 40),
         ("every_block", 256),
+        ("out_of_line", 4 * 2 * sum(range(64))),
+        ("two_buffers", 9),
+        ("converging", 5 * 256),
+        ("return_in_loop", 400),
+        ("after_macro", 3 * 256),
+        ("variables", 17),
+        ("large_frames", 3),
+        ("half_warps", 256),
+        ("full_heap", 8),
     ],
 )
 def test_a_correct_kernel_computes_its_result_and_has_no_finding(lab, cases, case, result):
@@ -73,6 +82,10 @@ def test_a_correct_kernel_computes_its_result_and_has_no_finding(lab, cases, cas
         ("skipped_barrier", "barrier-divergence", "only 40 of the 64 threads"),
         ("lock", "deadlock", "4 blocks wait for ever"),
         ("handover", "race", "which block 3, thread 0 wrote"),
+        ("two_buffers", "out-of-bounds", "at offset 256 of shared `front`"),
+        ("after_macro", "barrier-divergence", "only 16 of the 64 threads"),
+        ("variables", "out-of-bounds", "at offset 256 of device `middle`"),
+        ("large_frames", "out-of-bounds", "overflowed its stack"),
         ("heap", "use-after-free", "which has been freed"),
     ],
 )
@@ -100,6 +113,11 @@ def test_a_race_around_a_loop_is_found_from_both_sides(lab, cases):
         for each in report["findings"]
     }
     assert sides == {"WAR": ("rotation", "next"), "RAW": ("next", "rotation")}
+
+
+def test_a_barrier_of_half_a_warp_orders_only_that_half(lab, cases):
+    report = lab.check(cases, "half_warps", "bad", options=("--tool", "racecheck"), status=1)
+    assert ("half_warps", "race") in report.accused(cases)
 
 
 def test_threads_that_count_on_lockstep_get_it_and_a_warning(lab, cases):

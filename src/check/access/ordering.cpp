@@ -1,6 +1,7 @@
 #include "check/access/ordering.h"
 
 #include <algorithm>
+#include <bit>
 #include <iterator>
 #include <stdexcept>
 #include <utility>
@@ -16,6 +17,10 @@ constexpr std::uint64_t warp_key(BlockId block, ThreadId thread) {
   return thread_key(block, max_threads + 1 + (thread / warp_threads));
 }
 constexpr std::uint64_t block_key(BlockId block) { return thread_key(block, max_threads); }
+
+void for_each_thread(ThreadId first, std::uint32_t lanes, auto visit) {
+  for (; lanes != 0; lanes &= lanes - 1) visit(first + std::countr_zero(lanes));
+}
 
 }  // namespace
 
@@ -60,22 +65,44 @@ void Ordering::block_barrier() {
   block_->shared.add(join_all(std::move(heads)));
 }
 
-void Ordering::warp_barrier(std::uint32_t warp, std::uint32_t lanes) {
-  const bool is_whole = lanes == ~std::uint32_t{0};
-  if (is_whole) block_->warp_floors.at(warp) = tick();
-  if (is_whole && block_->own.empty()) return;
-
-  const auto for_each_thread = [&](auto visit) {
-    for (ThreadId lane = 0; lane < warp_threads; ++lane) {
-      if (((lanes >> lane) & 1U) != 0) visit((warp * warp_threads) + lane);
-    }
-  };
-  std::vector<Signal> heads;
-  for_each_thread([&](ThreadId thread) {
-    if (!is_whole || block_->own.contains(thread)) heads.push_back(release(thread));
+void Ordering::join_lanes(ThreadId first, std::uint32_t lanes) {
+  std::vector<LaneFloors>& floors = block_->lane_floors;
+  if (floors.size() < first + warp_threads) floors.resize(first + warp_threads);
+  LaneFloors joined{};
+  for_each_thread(first, lanes, [&](ThreadId thread) {
+    for (ThreadId lane = 0; lane < warp_threads; ++lane)
+      joined[lane] = std::max(joined[lane], floors[thread][lane]);
   });
+  tick();
+  for_each_thread(0, lanes, [&](ThreadId lane) { joined[lane] = now_; });
+  for_each_thread(first, lanes, [&](ThreadId thread) { floors[thread] = joined; });
+}
+
+void Ordering::warp_barrier(std::uint32_t warp, std::uint32_t lanes) {
+  const ThreadId first = warp * warp_threads;
+  if (lanes == ~std::uint32_t{0}) {
+    block_->warp_floors.at(warp) = tick();
+  } else {
+    join_lanes(first, lanes);
+  }
+  if (block_->own.empty()) return;
+
+  std::vector<Signal> heads;
+  for_each_thread(first, lanes, [&](ThreadId thread) {
+    const auto own = block_->own.find(thread);
+    if (own != block_->own.end())
+      heads.insert(heads.end(), own->second.heads.begin(), own->second.heads.end());
+  });
+  std::ranges::sort(heads);
+  heads.erase(std::ranges::unique(heads).begin(), heads.end());
   const Signal all = join_all(std::move(heads));
-  for_each_thread([&](ThreadId thread) { acquire(thread, all); });
+  if (all == Signal::none) return;
+  for_each_thread(first, lanes, [&](ThreadId thread) {
+    Knowledge& own = block_->own[thread];
+    if (own.heads.size() == 1 && own.heads.front() == all) return;
+    own.heads.clear();
+    own.add(all);
+  });
 }
 
 void Ordering::grid_barrier() { grid_floor_ = tick(); }
@@ -115,10 +142,19 @@ Signal Ordering::release(ThreadId thread) {
   Knowledge& own = block_->own[thread];
   std::vector<Signal> parents = std::move(own.heads);
   parents.insert(parents.end(), block_->shared.heads.begin(), block_->shared.heads.end());
+  const std::uint64_t warp_floor = block_->warp_floors.at(thread / warp_threads);
+  for (ThreadId lane = 0; thread < block_->lane_floors.size() && lane < warp_threads; ++lane) {
+    const std::uint64_t floor = block_->lane_floors[thread][lane];
+    if (floor <= std::max(warp_floor, block_->floor)) continue;
+    const ThreadId other = (thread / warp_threads * warp_threads) + lane;
+    parents.push_back(add_node(
+        {.is_release = true, .block = block_->id, .thread = other, .thread_floor = floor}, {}));
+  }
   const Signal signal = add_node({.is_release = true,
                                   .block = block_->id,
                                   .thread = thread,
-                                  .warp_floor = block_->warp_floors.at(thread / warp_threads),
+                                  .thread_floor = now_,
+                                  .warp_floor = warp_floor,
                                   .block_floor = block_->floor},
                                  std::move(parents));
   own.heads = {signal};
@@ -160,18 +196,16 @@ bool Ordering::knows(Knowledge& knowledge, Stamp earlier, BlockId block) {
 
 void Ordering::learn_latest(Knowledge& knowledge) {
   std::ranges::pop_heap(knowledge.frontier);
-  const std::size_t index = row(knowledge.frontier.back()) - 1;
+  const Signal latest = knowledge.frontier.back();
   knowledge.frontier.pop_back();
-  if (index >= knowledge.visited.size()) knowledge.visited.resize(nodes_.size());
-  if (knowledge.visited[index]) return;
-  knowledge.visited[index] = true;
+  if (!knowledge.visited.insert(latest).second) return;
 
-  const Node& node = nodes_[index];
+  const Node& node = nodes_[row(latest) - 1];
   const auto raise = [&](std::uint64_t key, std::uint64_t time) {
     if (time != 0) knowledge.clock[key] = std::max(knowledge.clock[key], time);
   };
   if (node.is_release) {
-    raise(thread_key(node.block, node.thread), node.made);
+    raise(thread_key(node.block, node.thread), node.thread_floor);
     raise(warp_key(node.block, node.thread), node.warp_floor);
     raise(block_key(node.block), node.block_floor);
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "check/access/batch.h"
@@ -85,7 +86,10 @@ class Ordering {
       return time == now_ || time < block_->drained[thread];
     }
     const std::uint32_t warp = thread / warp_threads;
-    return earlier.thread() / warp_threads == warp && time < block_->warp_floors[warp];
+    if (earlier.thread() / warp_threads != warp) return false;
+    return time < block_->warp_floors[warp] ||
+           (thread < block_->lane_floors.size() &&
+            time < block_->lane_floors[thread][earlier.thread() % warp_threads]);
   }
 
   /// Or by any chain of those and of signals.
@@ -119,6 +123,7 @@ class Ordering {
     bool is_release = false;
     BlockId block = 0;
     ThreadId thread = 0;
+    std::uint64_t thread_floor = 0;
     std::uint64_t warp_floor = 0;
     std::uint64_t block_floor = 0;
     std::size_t first_parent = 0;
@@ -130,17 +135,21 @@ class Ordering {
   struct Knowledge {
     std::vector<Signal> heads;     ///< Everything is reachable from these.
     std::vector<Signal> frontier;  ///< A heap of the nodes that `clock` does not have yet.
-    std::vector<bool> visited;
+    std::unordered_set<Signal> visited;
     std::unordered_map<std::uint64_t, std::uint64_t> clock;
 
     void add(Signal signal);
   };
+
+  using LaneFloors = std::array<std::uint64_t, warp_threads>;
 
   struct Block {
     BlockId id = 0;
     std::uint64_t started = 0;
     std::uint64_t floor = 0;
     std::array<std::uint64_t, max_threads / warp_threads> warp_floors{};
+    /// For each thread, a floor for each lane of its warp. Only barriers of part of a warp need it.
+    std::vector<LaneFloors> lane_floors;
     std::array<std::uint64_t, max_pipes> drained{};
     Knowledge shared;
     std::unordered_map<ThreadId, Knowledge> own;
@@ -157,6 +166,7 @@ class Ordering {
   }
 
   std::uint64_t tick();
+  void join_lanes(ThreadId first, std::uint32_t lanes);
   Signal add_node(Node node, std::vector<Signal> parents);
   Signal join_all(std::vector<Signal> signals);
   bool was_signalled(Stamp earlier, ThreadId thread);

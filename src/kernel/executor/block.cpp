@@ -104,6 +104,7 @@ void Block::begin(std::uint64_t id) {
   state_.has_fenced = 0;
   if (!exchanges_.empty()) std::ranges::fill(points_, 0);
   are_all_ready_ = true;
+  converges_ = true;
   taken_ = 0;
   worker_.switch_to(*this);
   for (Allocation* each : variables_) worker_.renew(*each);
@@ -170,20 +171,32 @@ bool Block::run_warps() {
   if (is_gone(wait_of(0)) && is_uniform()) return false;
   Lanes any = 0;
   for (std::uint32_t warp = 0; warp * warp_threads < threads_; ++warp) {
-    const std::uint32_t first = warp * warp_threads;
     Lanes lanes = std::exchange(ready_[warp], 0);
     do {
       worker_.count_step();
       run_lanes(warp, lanes);
       lanes = meet_in_warp(warp, false);
     } while (lanes != 0);
-    for (std::uint32_t thread = first; thread < std::min(first + warp_threads, threads_);
-         ++thread) {
-      if (wait_of(thread) == Wait::turn) ready_[warp] |= 1U << (thread - first);
-    }
+    ready_[warp] = lanes_in_turn(warp, Wait::turn);
     any |= ready_[warp];
   }
   return any != 0;
+}
+
+/// The lanes at a `turn` or an `active_mask`, whichever is asked for, that may go on now.
+Block::Lanes Block::lanes_in_turn(std::uint32_t warp, Wait wait) const {
+  const std::uint32_t first = warp * warp_threads;
+  std::uint16_t earliest = UINT16_MAX;
+  Lanes lanes = 0;
+  for (std::uint32_t thread = first; thread < std::min(first + warp_threads, threads_); ++thread) {
+    const Wait own = wait_of(thread);
+    if (own != Wait::turn && own != Wait::active_mask) continue;
+    if (converges_ && points_[thread] > earliest) continue;
+    if (converges_ && points_[thread] < earliest) lanes = 0;
+    earliest = points_[thread];
+    if (own == wait) lanes |= 1U << (thread - first);
+  }
+  return lanes;
 }
 
 void Block::run_lanes(std::uint32_t warp, Lanes lanes) {
@@ -209,7 +222,7 @@ Block::Lanes Block::meet_in_warp(std::uint32_t warp, bool by_force) {
   for (std::uint32_t lane = 0; lane < count; ++lane) {
     const Wait wait = wait_of(first + lane);
     if (is_gone(wait)) gone |= 1U << lane;
-    if (wait >= Wait::active_mask) waiting |= 1U << lane;
+    if (wait >= Wait::warp_barrier) waiting |= 1U << lane;
   }
 
   const std::span exchanges(&exchanges_[first], count);
@@ -221,25 +234,33 @@ Block::Lanes Block::meet_in_warp(std::uint32_t warp, bool by_force) {
     Lanes met = 0;
     for (Lanes left = waiting; left != 0; left &= left - 1) {
       const auto lane = static_cast<std::uint32_t>(std::countr_zero(left));
-      const bool is_same = wait == Wait::active_mask
-                               ? points_[first + lane] == points_[first + leader]
-                               : wait_of(first + lane) == wait && exchanges[lane].mask == mask;
-      if (is_same) met |= 1U << lane;
+      if (wait_of(first + lane) == wait && exchanges[lane].mask == mask) met |= 1U << lane;
     }
     waiting &= ~met;
-    if (wait != Wait::active_mask) {
-      const Lanes absent = mask & ~met & ~gone;
-      if (absent != 0 && !by_force) continue;
-      if (absent != 0) report_absent_lanes(worker_, first + leader, mask, absent);
-      if ((met & ~mask) != 0) report_unnamed_lanes(worker_, first, mask, met & ~mask);
-      // Lanes that have left stay unordered with the others, except at the block's last ones.
-      worker_.pass_warp_barrier(warp, met | ~lanes_of(warp));
-    }
+    const Lanes absent = mask & ~met & ~gone;
+    if (absent != 0 && !by_force) continue;
+    if (absent != 0) report_absent_lanes(worker_, first + leader, mask, absent);
+    if ((met & ~mask) != 0) report_unnamed_lanes(worker_, first, mask, met & ~mask);
+    // Lanes that have left stay unordered with the others. Those that never were do not count.
+    worker_.pass_warp_barrier(warp, met | ~lanes_of(warp));
     complete(wait, met, exchanges);
     released |= met;
     if (by_force) break;
   }
-  return released;
+  return released != 0 ? released : count_active_lanes(warp);
+}
+
+/// Tells the lanes at one `active_mask` of each other, and returns them.
+Block::Lanes Block::count_active_lanes(std::uint32_t warp) {
+  const std::uint32_t first = warp * warp_threads;
+  const Lanes asking = lanes_in_turn(warp, Wait::active_mask);
+  Lanes met = 0;
+  for (Lanes left = asking; left != 0; left &= left - 1) {
+    const int lane = std::countr_zero(left);
+    if (points_[first + lane] == points_[first + std::countr_zero(asking)]) met |= 1U << lane;
+  }
+  complete(Wait::active_mask, met, std::span(exchanges_).subspan(first));
+  return met;
 }
 
 /// No thread can go on by itself.
@@ -284,14 +305,20 @@ void Block::take_snapshot() {
 }
 
 std::optional<Block::Turn> Block::end_round(std::uint32_t round) {
-  if (state_.has_changed == 0 && snapshot_.points == points_ && snapshot_.spills == spills_) {
-    return is_snapshot_of_start_ ? Turn::stuck : Turn::moved;
+  const bool has_come_back =
+      state_.has_changed == 0 && snapshot_.points == points_ && snapshot_.spills == spills_;
+  if (has_come_back || round == rounds_in_turn) {
+    if (!std::exchange(converges_, false))
+      return has_come_back && is_snapshot_of_start_ ? Turn::stuck : Turn::moved;
+    for (std::uint32_t warp = 0; warp * warp_threads < threads_; ++warp)
+      ready_[warp] = lanes_in_turn(warp, Wait::turn);
+    return Turn::moved;
   }
   if (round == round_of_snapshot) {
     take_snapshot();
     is_snapshot_of_start_ = false;
   }
-  return round == rounds_in_turn ? std::optional(Turn::moved) : std::nullopt;
+  return std::nullopt;
 }
 
 }  // namespace accelscope::kernel

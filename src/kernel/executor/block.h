@@ -62,11 +62,13 @@ class Block {
   [[nodiscard]] bool is_uniform() const;
   [[nodiscard]] Lanes lanes_of(std::uint32_t warp) const;
   void make_all_ready();
+  [[nodiscard]] Lanes lanes_in_turn(std::uint32_t warp, Wait wait) const;
 
   bool run_together();
   bool run_warps();
   void run_lanes(std::uint32_t warp, Lanes lanes);
   Lanes meet_in_warp(std::uint32_t warp, bool by_force);
+  Lanes count_active_lanes(std::uint32_t warp);
   std::optional<Turn> meet_in_block();
   std::optional<Turn> end_round(std::uint32_t round);
   void pass_block_barrier();
@@ -91,6 +93,10 @@ class Block {
 
   bool are_all_ready_ = false;  ///< And at the same point.
   bool is_at_grid_barrier_ = false;
+  /// Until it has had one long turn, a warp's lanes wait for those that are behind them in the
+  /// code, so that they come together again after a branch. A lane that holds a lock cannot wait
+  /// so.
+  bool converges_ = true;
   std::array<Lanes, max_block_threads / check::access::warp_threads> ready_{};
   Snapshot snapshot_;
   bool is_snapshot_of_start_ = false;

@@ -112,7 +112,6 @@ bool Device::copy(std::string_view call, CopyEnd to, CopyEnd from, Extent extent
   const bool follows = reporter_.sink().wants(Tool::initcheck);
   if (follows && is_followed(*source) && !is_followed(*target))
     check_written(call, **source, from, extent, stack);
-  program_.move_managed(true);
   for (std::uint64_t index = 0; index < extent.rows; ++index) {
     std::memmove(row_of(to, index), row_of(from, index), extent.bytes);
     if (!follows || !is_followed(*target)) continue;
@@ -125,7 +124,6 @@ bool Device::copy(std::string_view call, CopyEnd to, CopyEnd from, Extent extent
       buffer.written.mark(offset, extent.bytes);
     }
   }
-  if (*target != nullptr && (*target)->space == Space::variable) program_.move_managed(false);
   return true;
 }
 
@@ -135,13 +133,11 @@ bool Device::fill(std::string_view call, CopyEnd to, std::byte value, Extent ext
   const std::lock_guard lock(mutex_);
   const auto target = check_end(call, to, extent, true, stack);
   if (!target) return false;
-  program_.move_managed(true);
   for (std::uint64_t index = 0; index < extent.rows; ++index) {
     std::memset(row_of(to, index), static_cast<int>(value), extent.bytes);
     if (is_followed(*target))
       (*target)->buffer.written.mark(offset_in(**target, row_of(to, index)), extent.bytes);
   }
-  if (*target != nullptr && (*target)->space == Space::variable) program_.move_managed(false);
   return true;
 }
 

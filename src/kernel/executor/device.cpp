@@ -95,12 +95,17 @@ std::optional<AllocationInfo> Device::variable(const void* on_host) {
   const std::lock_guard lock(mutex_);
   const Variable* found = program_.variable(on_host);
   if (found == nullptr) return std::nullopt;
-  return AllocationInfo{found->address, found->bytes, Space::variable};
+  return AllocationInfo{address_of(*found), found->bytes, Space::variable};
 }
 
 std::uint64_t Device::used_bytes() {
   const std::lock_guard lock(mutex_);
   return memory_.used_bytes();
+}
+
+void Device::limit_heap(std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  memory_.limit_heap(bytes);
 }
 
 Program::HostKernel Device::host_kernel(const void* on_host) {
@@ -125,9 +130,7 @@ Outcome Device::launch(const Kernel& kernel, const Shape& shape, void** argument
   const std::lock_guard lock(mutex_);
   Launch launch{kernel,  shape,    dialect,   arguments,
                 memory_, program_, reporter_, reporter_.sink().begin_launch(kernel.symbol, stack)};
-  program_.move_managed(true);
   const Outcome outcome = run(launch);
-  program_.move_managed(false);
   memory_.sweep();
   return outcome;
 }
@@ -153,7 +156,7 @@ void Device::name_kernel(const void* on_host, std::string_view source, std::stri
 
 void Device::name_variable(void* on_host, std::string_view source, std::string_view symbol) {
   const std::lock_guard lock(mutex_);
-  program_.name_variable(on_host, source, symbol);
+  program_.name_variable(on_host, source, symbol, memory_);
 }
 
 }  // namespace accelscope::kernel

@@ -56,6 +56,9 @@ class Device {
   /// In the live allocations of `global` and `managed` memory.
   std::uint64_t used_bytes();
 
+  /// What kernels can `malloc`: 8 MiB at first.
+  void limit_heap(std::uint64_t bytes);
+
   /// Both report what is wrong under the name of the `call`, and then do nothing and return false.
   bool copy(std::string_view call, CopyEnd to, CopyEnd from, Extent extent);
   bool fill(std::string_view call, CopyEnd to, std::byte value, Extent extent);

@@ -101,8 +101,12 @@ int __accelscope_vprintf(Site* site, const char* format, const void* arguments) 
 }
 
 void* __accelscope_malloc(Site* site, std::size_t bytes) {
-  Allocation* made = Worker::current().launch().memory.allocate(bytes, Space::heap);
-  if (made == nullptr) return nullptr;
+  Launch& launch = Worker::current().launch();
+  Allocation* made = launch.memory.allocate(bytes, Space::heap);
+  if (made == nullptr) {
+    launch.reporter.note("a kernel's `malloc` returned null, since the device's heap was full");
+    return nullptr;
+  }
   made->name = "a block of the device's heap";
   made->allocated = place_of(*site);
   return made->data();

@@ -171,8 +171,9 @@ void report_deadlock(Worker& worker, std::span<const std::unique_ptr<Block>> res
       .message = fmt::format("no thread can go on: {} wait{} for ever",
                              count_of(resident.size(), "block"), resident.size() == 1 ? "s" : ""),
       .help =
-          "does every block reach the barrier, and does some thread that can still run "
-          "write what the others spin on?"};
+          "does every block reach the barrier, and does a thread that can still run write what the "
+          "others spin on? The host and other launches do not run meanwhile, as they would beside "
+          "a device"};
   std::vector<Group> all;
   for (const auto& block : resident) {
     const std::vector<Group> groups = groups_of(kernel, *block);

@@ -57,8 +57,13 @@ class Grid {
   Pass give_turns() {
     Pass pass;
     for (std::unique_ptr<Block>& block : resident_) {
-      const Block::Turn turn = block->run();
+      Block::Turn turn = block->run();
       pass.has_moved |= turn == Block::Turn::moved;
+      // The oldest gets as much time as all the others, so that it ends within the time limit.
+      for (std::size_t more = block == resident_.front() ? resident_.size() - 1 : 0;
+           more != 0 && turn == Block::Turn::moved; --more) {
+        turn = block->run();
+      }
       pass.at_barrier += turn == Block::Turn::at_grid_barrier ? 1 : 0;
       if (turn != Block::Turn::ended) continue;
       pass.has_ended_any = true;

@@ -29,6 +29,9 @@ std::uint64_t slot_bytes_for(std::uint64_t bytes) {
   return std::bit_ceil(std::max(granule, 3 * bytes));
 }
 
+/// A GPU's `malloc` takes about this much more for each block.
+constexpr std::uint64_t heap_overhead = 64;
+
 bool counts_as_used(Space space) { return space == Space::global || space == Space::managed; }
 
 }  // namespace
@@ -78,6 +81,7 @@ void Memory::set_owner(Address slot, std::uint64_t bytes, Allocation* owner) {
 Allocation* Memory::allocate(std::uint64_t bytes, Space space) {
   const std::lock_guard lock(mutex_);
   if (bytes > capacity_ - used_bytes_) return nullptr;
+  if (space == Space::heap && heap_bytes_ + bytes + heap_overhead > heap_limit_) return nullptr;
   const std::uint64_t slot_bytes = slot_bytes_for(bytes);
   const Address slot = take_slot(slot_bytes);
   if (slot == 0) return nullptr;
@@ -92,6 +96,7 @@ Allocation* Memory::allocate(std::uint64_t bytes, Space space) {
   buffer.contents = allocation->data();
   if (space == Space::global || space == Space::heap) buffer.written.forget(bytes);
   if (counts_as_used(space)) used_bytes_ += bytes;
+  if (space == Space::heap) heap_bytes_ += bytes + heap_overhead;
 
   Allocation* made = allocation.get();
   set_owner(slot, slot_bytes, made);
@@ -118,6 +123,7 @@ void Memory::free(Allocation& allocation) {
   allocation.buffer.freed = true;
   allocation.buffer.written.mark_all();
   if (counts_as_used(allocation.space)) used_bytes_ -= allocation.buffer.size;
+  if (allocation.space == Space::heap) heap_bytes_ -= allocation.buffer.size + heap_overhead;
   advise(held_.at(&allocation).slot, slot_bytes_for(allocation.buffer.size), MADV_DONTNEED);
   quarantine_.push_back(&allocation);
   while (quarantine_.size() > quarantine_length) {
@@ -131,7 +137,7 @@ void Memory::give_back(Allocation& allocation) {
   forget(allocation);
 }
 
-Allocation* Memory::adopt(Address base, std::uint64_t bytes, Space space) {
+Allocation* Memory::adopt(Address base, std::uint64_t bytes, Space space, std::uint64_t margin) {
   const std::lock_guard lock(mutex_);
   const auto after = adopted_.lower_bound(base + std::max<std::uint64_t>(bytes, 1));
   if (base - start_ < reserved_) return nullptr;
@@ -139,7 +145,7 @@ Allocation* Memory::adopt(Address base, std::uint64_t bytes, Space space) {
     const check::access::Buffer& before = std::prev(after)->second->buffer;
     if (before.base == base || before.base + before.size > base) return nullptr;
   }
-  Allocation& allocation = *(adopted_[base] = std::make_unique<Allocation>());
+  Allocation& allocation = *(adopted_[base - margin] = std::make_unique<Allocation>());
   allocation.space = space;
   allocation.buffer.base = base;
   allocation.buffer.size = bytes;
@@ -155,8 +161,9 @@ void Memory::disown(const Allocation& allocation) {
 Allocation* Memory::adopted_owner_of(Address address) const {
   const auto after = adopted_.upper_bound(address);
   if (after == adopted_.begin()) return nullptr;
-  Allocation& before = *std::prev(after)->second;
-  return before.buffer.holds(address, 0) ? &before : nullptr;
+  const auto& [start, before] = *std::prev(after);
+  const std::uint64_t margin = before->buffer.base - start;
+  return address - start <= before->buffer.size + (2 * margin) ? before.get() : nullptr;
 }
 
 std::vector<Allocation*> Memory::live_allocations() {

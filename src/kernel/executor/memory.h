@@ -34,13 +34,16 @@ class Memory {
   void sweep();
 
   /// For memory that lies elsewhere. Null if it overlaps what is known. Not during a launch.
-  Allocation* adopt(Address base, std::uint64_t bytes, Space space);
+  /// It also owns the `margin` on both sides.
+  Allocation* adopt(Address base, std::uint64_t bytes, Space space, std::uint64_t margin = 0);
   void disown(const Allocation& allocation);
 
   [[nodiscard]] Allocation* owner_of(Address address) const {
     const std::uint64_t offset = address - start_;
     return offset < reserved_ ? owners_[offset >> granule_shift] : adopted_owner_of(address);
   }
+
+  void limit_heap(std::uint64_t bytes) { heap_limit_ = bytes; }
 
   [[nodiscard]] std::vector<Allocation*> live_allocations();
   [[nodiscard]] std::uint64_t used_bytes() const { return used_bytes_; }
@@ -65,13 +68,15 @@ class Memory {
   Allocation** owners_ = nullptr;
   std::uint64_t capacity_;
   std::uint64_t used_bytes_ = 0;
+  std::uint64_t heap_limit_ = std::uint64_t{8} << 20U;
+  std::uint64_t heap_bytes_ = 0;
   std::uint64_t allocations_ = 0;
 
   std::unordered_map<const Allocation*, Held> held_;
   std::deque<Allocation*> quarantine_;
   std::vector<std::unique_ptr<Allocation>> forgotten_;
   std::map<std::uint64_t, std::vector<Address>> free_slots_;  ///< By size.
-  std::map<Address, std::unique_ptr<Allocation>> adopted_;
+  std::map<Address, std::unique_ptr<Allocation>> adopted_;    ///< By the start of their margins.
 };
 
 }  // namespace accelscope::kernel

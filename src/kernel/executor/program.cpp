@@ -16,7 +16,22 @@ Value look_up(const std::map<Key, Value>& known, std::string_view source, std::s
   return found != known.end() ? found->second : nullptr;
 }
 
+void adopt(const Variable& variable, std::uint64_t margin, Memory& memory) {
+  const bool is_managed = variable.kind == Variable::Kind::managed;
+  Allocation* allocation = memory.adopt(reinterpret_cast<Address>(address_of(variable)),
+                                        variable.bytes, Space::variable, margin);
+  if (allocation == nullptr) return;
+  allocation->name = name_of(variable);
+  allocation->allocated = place_of(*variable.declared);
+  allocation->buffer.writable = is_managed || variable.kind == Variable::Kind::device;
+}
+
 }  // namespace
+
+void* address_of(const Variable& variable) {
+  return variable.kind == Variable::Kind::managed ? *static_cast<void**>(variable.address)
+                                                  : variable.address;
+}
 
 check::Place place_of(const Site& site) {
   check::Place place;
@@ -40,13 +55,7 @@ void Program::add_unit(const Unit& unit, Memory& memory) {
   }
   for (const Variable* each : std::span(unit.variables, unit.variable_count)) {
     variables_[{each->symbol, each->source}] = each;
-    Allocation* allocation =
-        memory.adopt(reinterpret_cast<Address>(each->address), each->bytes, Space::variable);
-    if (allocation == nullptr) continue;
-    allocation->name = name_of(*each);
-    allocation->allocated = place_of(*each->declared);
-    allocation->buffer.writable =
-        each->kind == Variable::Kind::device || each->kind == Variable::Kind::managed;
+    if (each->kind != Variable::Kind::managed) adopt(*each, variable_margin, memory);
   }
 }
 
@@ -56,12 +65,14 @@ void Program::name_kernel(const void* on_host, std::string_view source, std::str
   }
 }
 
-void Program::name_variable(void* on_host, std::string_view source, std::string_view symbol) {
+void Program::name_variable(void* on_host, std::string_view source, std::string_view symbol,
+                            Memory& memory) {
   const Variable* found = look_up(variables_, source, symbol);
   if (found == nullptr || !host_variables_.emplace(on_host, found).second) return;
   if (found->kind != Variable::Kind::managed) return;
-  managed_.emplace_back(on_host, found);
-  std::memcpy(on_host, found->address, found->bytes);
+  std::memcpy(on_host, address_of(*found), found->bytes);
+  *static_cast<void**>(found->address) = on_host;
+  adopt(*found, 0, memory);
 }
 
 Program::HostKernel Program::kernel(const void* on_host) const {
@@ -77,13 +88,6 @@ const Kernel* Program::kernel_named(std::string_view symbol) const {
 const Variable* Program::variable(const void* on_host) const {
   const auto found = host_variables_.find(on_host);
   return found != host_variables_.end() ? found->second : nullptr;
-}
-
-void Program::move_managed(bool to_device) const {
-  for (const auto& [on_host, each] : managed_) {
-    std::memcpy(to_device ? each->address : on_host, to_device ? on_host : each->address,
-                each->bytes);
-  }
 }
 
 check::access::SiteId Program::number(Site& site) {

@@ -20,6 +20,8 @@ check::Place place_of(const Site& site);
 /// "shared `tile`".
 std::string name_of(const Variable& variable);
 
+void* address_of(const Variable& variable);
+
 /// The device code of this process, and the host's names for it.
 class Program {
  public:
@@ -30,14 +32,12 @@ class Program {
 
   void add_unit(const Unit& unit, Memory& memory);
   void name_kernel(const void* on_host, std::string_view source, std::string_view symbol);
-  void name_variable(void* on_host, std::string_view source, std::string_view symbol);
+  void name_variable(void* on_host, std::string_view source, std::string_view symbol,
+                     Memory& memory);
 
   [[nodiscard]] HostKernel kernel(const void* on_host) const;
   [[nodiscard]] const Kernel* kernel_named(std::string_view symbol) const;
   [[nodiscard]] const Variable* variable(const void* on_host) const;
-
-  /// A `__managed__` variable has two copies, and only one side runs at a time.
-  void move_managed(bool to_device) const;
 
   /// Any core of a launch may call these two.
   check::access::SiteId id_of(Site& site) {
@@ -56,7 +56,6 @@ class Program {
   std::map<Key, const Variable*> variables_;
   std::unordered_map<const void*, HostKernel> host_kernels_;
   std::unordered_map<const void*, const Variable*> host_variables_;
-  std::vector<std::pair<void*, const Variable*>> managed_;
 
   std::mutex sites_mutex_;
   std::vector<const Site*> sites_;

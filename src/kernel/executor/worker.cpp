@@ -17,8 +17,8 @@ using check::access::Batch;
 using check::access::Operation;
 using check::access::TargetId;
 
-/// For the executor's own calls below the deepest of the device's.
-constexpr std::uint64_t spare_stack_bytes = std::uint64_t{128} << 10U;
+/// For two of the device's largest frames, and the executor's own calls below them.
+constexpr std::uint64_t spare_stack_bytes = std::uint64_t{1280} << 10U;
 
 /// Locals have no allocations. A finding about one uses a buffer of its size at this address.
 constexpr Address stand_in_base = Address{1} << 62U;
@@ -66,8 +66,8 @@ Worker::Worker(Launch& launch)
       stack_top_(reinterpret_cast<Address>(this)) {
   // With no limit set, the main thread's stack would seem to reach the heap.
   constexpr std::uint64_t most_stack_bytes = std::uint64_t{256} << 20U;
-  stack_limit_ =
-      std::max(lowest_stack_address(), stack_top_ - most_stack_bytes) + spare_stack_bytes;
+  const Address lowest = std::max(lowest_stack_address(), stack_top_ - most_stack_bytes);
+  stack_limit_ = lowest + std::min(spare_stack_bytes, (stack_top_ - lowest) / 2);
   running = this;
 }
 

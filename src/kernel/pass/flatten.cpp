@@ -1,7 +1,6 @@
 #include <llvm/ADT/SCCIterator.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/CallGraph.h>
-#include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -95,7 +94,7 @@ void make_calls_direct(Unit& unit) {
 /// hide the word, so one counts too.
 class ReturnStatements {
  public:
-  bool has_one_at(const DILocation* where) {
+  bool has_one_at(const DILocation* where, bool counts_macros) {
     if (where == nullptr || where->getLine() == 0 || where->getColumn() == 0) return false;
     const auto [entry, is_new] = files_.try_emplace(where->getFile());
     if (is_new) {
@@ -104,10 +103,10 @@ class ReturnStatements {
         entry->second.text->getBuffer().split(entry->second.lines, '\n');
       }
     }
-    if (where->getLine() > entry->second.lines.size()) return true;
+    if (where->getLine() > entry->second.lines.size()) return counts_macros;
     const StringRef text = entry->second.lines[where->getLine() - 1].substr(where->getColumn() - 1);
     const StringRef word = text.take_while([](char each) { return isAlnum(each) || each == '_'; });
-    return word == "return" || (word.size() > 2 && word.upper() == word);
+    return word == "return" || (counts_macros && word.size() > 2 && word.upper() == word);
   }
 
  private:
@@ -120,13 +119,15 @@ class ReturnStatements {
 };
 
 void mark_early_returns(Unit& unit, Function& function, ReturnStatements& statements) {
-  const PostDominatorTree tree(function);
   for (BasicBlock& block : function) {
     Instruction* last = block.getTerminator();
-    if (last->getNumSuccessors() != 1 || tree.dominates(&block, &function.getEntryBlock()) ||
-        !statements.has_one_at(last->getDebugLoc())) {
+    const DILocation* where = last->getDebugLoc();
+    // One that is in no `if` and no loop is where the function ends anyway.
+    if (where == nullptr || isa<DISubprogram>(where->getScope()) || last->getNumSuccessors() > 1)
       continue;
-    }
+    const bool leaves =
+        last->getNumSuccessors() == 0 || isa<ReturnInst>(last->getSuccessor(0)->getTerminator());
+    if (!statements.has_one_at(where, leaves)) continue;
     Builder builder(last);
     unit.call(builder, return_marker, builder.getVoidTy(), {});
   }

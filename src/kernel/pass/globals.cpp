@@ -1,9 +1,12 @@
+#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/ReplaceConstant.h>
 
+#include "kernel/pass/roots.h"
 #include "kernel/pass/steps.h"
 
 namespace accelscope::kernel::pass {
@@ -52,25 +55,24 @@ const DILocation* first_use_of(const GlobalVariable& variable) {
 }
 
 /// The same variable where the host has its own. Constant ones change between launches.
-void move_to_host(Unit& unit, GlobalVariable& variable) {
-  VariableInfo info = describe(unit, variable);
+Constant* add_on_host(Unit& unit, GlobalVariable& variable) {
   const bool is_fixed = variable.isConstant() && !variable.isExternallyInitialized();
-  auto* moved = new GlobalVariable(unit.module, variable.getValueType(), is_fixed,
-                                   GlobalValue::InternalLinkage, variable.getInitializer());
+  Type* byte = Type::getInt8Ty(unit.context);
+  Constant* margin = Constant::getNullValue(ArrayType::get(byte, variable_margin));
+  Constant* contents = ConstantStruct::getAnon({margin, variable.getInitializer(), margin}, true);
+  auto* moved = new GlobalVariable(unit.module, contents->getType(), is_fixed,
+                                   GlobalValue::InternalLinkage, contents);
   moved->takeName(&variable);
-  // With room between them, a pointer to one's end is not another's start.
-  moved->setAlignment(std::max(variable.getAlign().valueOrOne(), Align(256)));
-  variable.replaceAllUsesWith(
-      ConstantExpr::getPointerBitCastOrAddrSpaceCast(moved, variable.getType()));
-  variable.eraseFromParent();
-  info.address = moved;
-  unit.variables.push_back(unit.variable(info));
+  moved->setAlignment(Align(variable_margin));
+  moved->addAttribute(margin_attribute);
+  return ConstantExpr::getGetElementPtr(
+      byte, moved, ConstantInt::get(Type::getInt64Ty(unit.context), variable_margin));
 }
 
-using Users = DenseMap<const Function*, std::vector<std::uint32_t>>;
-
-void move_to_block(Unit& unit, GlobalVariable& variable, std::uint32_t index, Users& users) {
-  DenseMap<Function*, Value*> addresses;
+/// Gives each function that uses `variable` the address from `find`, and returns those functions.
+std::vector<Function*> look_up_at_run_time(Unit& unit, GlobalVariable& variable, auto find) {
+  convertUsersOfConstantsToInstructions({&variable});
+  MapVector<Function*, Value*> addresses;
   for (Use& use : make_early_inc_range(variable.uses())) {
     auto* user = dyn_cast<Instruction>(use.getUser());
     if (user == nullptr) continue;
@@ -78,14 +80,63 @@ void move_to_block(Unit& unit, GlobalVariable& variable, std::uint32_t index, Us
     if (address == nullptr) {
       Builder builder(unit.context);
       builder.SetInsertPoint(unit.start_of(*user->getFunction()));
-      Value* table = unit.load_field(builder, unit.pointer, offsetof(BlockState, shared));
-      address = unit.load_fixed(builder, unit.pointer, table, index * sizeof(void*));
-      users[user->getFunction()].push_back(index);
+      address = find(builder);
     }
     // Clang casts it to a plain pointer before any use.
     user->replaceAllUsesWith(address);
     user->eraseFromParent();
   }
+  std::vector<Function*> users;
+  for (const auto& [function, address] : addresses) users.push_back(function);
+  return users;
+}
+
+void move_to_host(Unit& unit, GlobalVariable& variable) {
+  VariableInfo info = describe(unit, variable);
+  info.address = add_on_host(unit, variable);
+  if (info.kind == Variable::Kind::managed) {
+    info.address = new GlobalVariable(unit.module, unit.pointer, false, GlobalValue::PrivateLinkage,
+                                      info.address);
+    look_up_at_run_time(unit, variable, [&](Builder& builder) {
+      return unit.load_fixed(builder, unit.pointer, info.address, 0);
+    });
+  } else {
+    variable.replaceAllUsesWith(
+        ConstantExpr::getPointerBitCastOrAddrSpaceCast(info.address, variable.getType()));
+  }
+  unit.variables.push_back(unit.variable(info));
+}
+
+using Users = DenseMap<const Function*, std::vector<std::uint32_t>>;
+
+Constant* move_to_block(Unit& unit, GlobalVariable& variable, std::uint32_t index, Users& users) {
+  const auto find = [&](Builder& builder) {
+    Value* table = unit.load_field(builder, unit.pointer, offsetof(BlockState, shared));
+    return unit.load_fixed(builder, unit.pointer, table, index * sizeof(void*));
+  };
+  for (const Function* user : look_up_at_run_time(unit, variable, find))
+    users[user].push_back(index);
+  VariableInfo info = describe(unit, variable);
+  info.index = index;
+  return unit.variable(info);
+}
+
+/// `threadIdx` and its kin have no contents, but are converted through their address.
+bool is_built_in(const GlobalVariable& variable) {
+  const auto* type = dyn_cast<StructType>(variable.getValueType());
+  return type != nullptr && type->hasName() && type->getName().contains("__cuda_builtin");
+}
+
+bool mentions_shared(const Constant& value) {
+  for (SmallVector<const Constant*> left{&value}; !left.empty();) {
+    const Constant* part = left.pop_back_val();
+    if (const auto* global = dyn_cast<GlobalValue>(part)) {
+      if (global->getAddressSpace() == shared_space) return true;
+    } else {
+      for (const Use& operand : part->operands()) left.push_back(cast<Constant>(operand));
+    }
+  }
+  return false;
 }
 
 void list_shared(KernelInfo& kernel, const Users& users, ArrayRef<Constant*> rows) {
@@ -105,6 +156,28 @@ void list_shared(KernelInfo& kernel, const Users& users, ArrayRef<Constant*> row
 
 }  // namespace
 
+void expand_shared_initialisers(Unit& unit) {
+  for (GlobalVariable& variable : unit.module.globals()) {
+    if (!variable.isConstant() || !variable.hasInitializer() ||
+        !mentions_shared(*variable.getInitializer()))
+      continue;
+    convertUsersOfConstantsToInstructions({&variable});
+    SmallVector<User*> users(variable.users());
+    for (std::size_t next = 0; next < users.size(); ++next) {
+      if (isa<AddrSpaceCastInst>(users[next])) append_range(users, users[next]->users());
+      auto* copy = dyn_cast<MemCpyInst>(users[next]);
+      if (copy == nullptr) continue;
+      Builder(copy).CreateAlignedStore(variable.getInitializer(), copy->getRawDest(),
+                                       copy->getDestAlign());
+      copy->eraseFromParent();
+    }
+    for (User* cast_left : make_early_inc_range(variable.users())) {
+      if (isa<AddrSpaceCastInst>(cast_left) && cast_left->use_empty())
+        cast<Instruction>(cast_left)->eraseFromParent();
+    }
+  }
+}
+
 void place_globals(Unit& unit) {
   std::vector<GlobalVariable*> all;
   for (GlobalVariable& each : unit.module.globals()) {
@@ -115,27 +188,27 @@ void place_globals(Unit& unit) {
   std::vector<Constant*> shared_rows;
   for (GlobalVariable* variable : all) {
     variable->removeDeadConstantUsers();
-    if (variable->getAddressSpace() != shared_space && !variable->isDeclaration()) {
-      move_to_host(unit, *variable);
-      continue;
-    }
-    convertUsersOfConstantsToInstructions({variable});
+    const std::string name = demangle(variable->getName());
+    const bool is_missing =
+        variable->isDeclaration() && variable->getAddressSpace() != shared_space;
     if (variable->getAddressSpace() == shared_space) {
-      VariableInfo info = describe(unit, *variable);
-      info.index = shared_rows.size();
-      shared_rows.push_back(unit.variable(info));
-      move_to_block(unit, *variable, static_cast<std::uint32_t>(info.index), users);
-    } else if (variable->getValueType()->isStructTy() &&
-               variable->getValueType()->getStructName().contains("__cuda_builtin")) {
-      // `threadIdx` and its kin have no contents, but are converted through their address.
+      shared_rows.push_back(
+          move_to_block(unit, *variable, static_cast<std::uint32_t>(shared_rows.size()), users));
+    } else if (!is_missing) {
+      move_to_host(unit, *variable);
+    } else if (is_built_in(*variable)) {
       variable->replaceAllUsesWith(Constant::getNullValue(variable->getType()));
     }
+    convertUsersOfConstantsToInstructions({variable});
     if (variable->use_empty()) {
       variable->eraseFromParent();
-    } else {
+    } else if (is_missing) {
       unit.error(first_use_of(*variable),
-                 "the device variable `" + demangle(variable->getName()) +
+                 "the device variable `" + name +
                      "` has no definition; if another file has it, compile with -rdc=true");
+    } else {
+      unit.error(nullptr, "accelscope cc does not support the address of `" + name +
+                              "` in a static variable's initialiser");
     }
   }
   for (KernelInfo& kernel : unit.kernels) list_shared(kernel, users, shared_rows);

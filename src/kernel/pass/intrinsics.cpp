@@ -58,7 +58,13 @@ class Replacer {
 
   Value* thread_number(Builder& builder) {
     if (is_thread_) return function_.getArg(thread_parameter);
-    return unit_.load_field(builder, builder.getInt32Ty(), offsetof(BlockState, thread));
+    // Not a fixed field: the optimiser may yet inline this function into a loop over threads.
+    LoadInst* number = builder.CreateLoad(
+        builder.getInt32Ty(),
+        builder.CreateConstGEP1_64(builder.getInt8Ty(), unit_.block_state(builder),
+                                   offsetof(BlockState, thread)));
+    unit_.mark(*number, own_metadata);
+    return number;
   }
 
   /// "tid.x", "laneid".

@@ -22,6 +22,7 @@ void lower(Unit& unit, const char* path) {
   load(unit, path, std::getenv(relocatable_variable) != nullptr);
   end_if_failed(unit);
   for (llvm::Function* function : unit.functions()) define_arithmetic(*function);
+  expand_shared_initialisers(unit);
   flatten(unit);
   for (llvm::Function* function : unit.functions()) replace_intrinsics(unit, *function);
   end_if_failed(unit);

@@ -7,6 +7,8 @@
 
 #include <vector>
 
+#include "kernel/abi.h"
+
 namespace accelscope::kernel::pass {
 
 using namespace llvm;
@@ -62,6 +64,10 @@ std::optional<bool> is_statically_inside(Value* address, std::uint64_t bytes,
   if (global != nullptr && global->isConstant() && global->hasDefinitiveInitializer())
     size = layout.getTypeAllocSize(global->getValueType());
   if (!size) return std::nullopt;
+  if (global != nullptr && global->hasAttribute(margin_attribute)) {
+    offset -= variable_margin;
+    *size -= 2 * variable_margin;
+  }
   return offset.ule(*size) && bytes <= *size - offset.getZExtValue();
 }
 

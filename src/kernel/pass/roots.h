@@ -9,6 +9,9 @@
 
 namespace accelscope::kernel::pass {
 
+/// On a global that has `variable_margin` on both sides.
+inline constexpr const char* margin_attribute = "accelscope-margin";
+
 /// Where an address comes from.
 struct Origin {
   llvm::Value* root = nullptr;  ///< Null if there may be several.

@@ -13,6 +13,10 @@ void load(Unit& unit, llvm::StringRef path, bool is_relocatable);
 /// Gives results, as a GPU does, where the CPU would trap or LLVM would assume anything.
 void define_arithmetic(llvm::Function& function);
 
+/// Clang keeps `float* both[] = {first, second}` in a constant, but each block has its own shared
+/// arrays.
+void expand_shared_initialisers(Unit& unit);
+
 /// Leaves no indirect calls, every wait in a thread function, and locals in registers where they
 /// can be.
 void flatten(Unit& unit);
