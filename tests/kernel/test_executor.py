@@ -23,40 +23,40 @@ def kernel_findings(report):
     return [each for each in report["findings"] if each["kind"] != "leak"]
 
 
-@pytest.mark.parametrize(
-    ("case", "result"),
-    [
-        ("neighbour", 7),
-        ("chosen", 0),
-        ("strided", 1366),
-        ("wrapped", 1000),
-        ("recursion", 20),
-        ("bottomless", 100),
-        ("constant_index", 4),
-        ("null_store", 0),
-        ("padding", 3),
-        ("long_copy", 0x01010101),
-        ("indirect", 64),
-        ("arithmetic", 1),
-        ("rotation", 123),
-        ("skipped_barrier", 1),
-        ("lockstep", 32),
-        ("lock", 256),
-        ("handover", 42),
-        ("endless", 1),
-        ("heap", 256 * 40),
-        ("every_block", 256),
-        ("out_of_line", 4 * 2 * sum(range(64))),
-        ("two_buffers", 9),
-        ("converging", 5 * 256),
-        ("return_in_loop", 400),
-        ("after_macro", 3 * 256),
-        ("variables", 17),
-        ("large_frames", 3),
-        ("half_warps", 256),
-        ("full_heap", 8),
-    ],
-)
+RESULTS = {
+    "neighbour": 7,
+    "chosen": 0,
+    "strided": 1366,
+    "wrapped": 1000,
+    "recursion": 20,
+    "bottomless": 100,
+    "constant_index": 4,
+    "null_store": 0,
+    "padding": 3,
+    "long_copy": 0x01010101,
+    "indirect": 64,
+    "arithmetic": 1,
+    "rotation": 123,
+    "skipped_barrier": 1,
+    "lockstep": 32,
+    "lock": 256,
+    "handover": 42,
+    "endless": 1,
+    "heap": 256 * 40,
+    "every_block": 256,
+    "out_of_line": 4 * 2 * sum(range(64)),
+    "two_buffers": 9,
+    "converging": 5 * 256,
+    "return_in_loop": 400,
+    "after_macro": 3 * 256,
+    "variables": 17,
+    "large_frames": 3,
+    "half_warps": 256,
+    "full_heap": 8,
+}
+
+
+@pytest.mark.parametrize(("case", "result"), RESULTS.items())
 def test_a_correct_kernel_computes_its_result_and_has_no_finding(lab, cases, case, result):
     report = lab.check(cases, case)
     assert report.kinds == []
