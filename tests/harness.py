@@ -156,7 +156,8 @@ class Report:
         return process
 
     def work(self, pool, device=0):
-        devices = self.process["devices"]
+        # PoCL starts a linker for each kernel that is not in its cache.
+        devices = [each for process in self["processes"] for each in process["devices"]]
         (work,) = (each for each in devices if (each["pool"], each["device"]) == (pool, device))
         return work
 
