@@ -19,7 +19,7 @@ class EventClock {
   [[gnu::always_inline]] std::uint64_t stamp(const void* writer, trace::Clock clock) {
     const bool alone =
         clock == trace::Clock::tsc && sole_writer_.load(std::memory_order_acquire) == writer;
-    const std::uint64_t time = alone ? trace::read_clock(clock) : trace::read_clock_ordered(clock);
+    const std::uint64_t time = alone ? trace::read_clock(clock) : read_ordered(clock);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     const void* claimant = sole_writer_.load(std::memory_order_relaxed);
     if (claimant != writer && claimant != nullptr) [[unlikely]] {
@@ -36,6 +36,11 @@ class EventClock {
   }
 
  private:
+  /// Out of line, since its loop would cost every hook some registers.
+  [[gnu::noinline]] static std::uint64_t read_ordered(trace::Clock clock) {
+    return trace::read_clock_ordered(clock);
+  }
+
   alignas(64) std::atomic<const void*> sole_writer_{nullptr};
 };
 

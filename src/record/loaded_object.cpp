@@ -81,6 +81,16 @@ std::optional<LoadedObject> LoadedObject::containing(std::uintptr_t address) {
   return found;
 }
 
+bool LoadedObject::is_read_only(std::uintptr_t address) {
+  FindObject* find = lock_free_finder();
+  FoundObject found{};
+  if (find == nullptr || find(address, &found) != 0) return false;
+  return std::ranges::any_of(segments_of(found), [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD && (segment.p_flags & PF_W) == 0 &&
+           address - found.map->l_addr - segment.p_vaddr < segment.p_memsz;
+  });
+}
+
 bool LoadedObject::is_recorder() const {
   return contains(reinterpret_cast<std::uintptr_t>(&lock_free_finder));
 }

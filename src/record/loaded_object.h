@@ -26,6 +26,9 @@ class LoadedObject {
 
   static std::optional<LoadedObject> containing(std::uintptr_t address);
 
+  /// Whether it is known to lie in a segment that cannot be written. This takes no lock.
+  static bool is_read_only(std::uintptr_t address);
+
   /// Calls `visit` for each object in load order, until it returns true.
   template <class Visitor>
   static void find_if(Visitor visit) {

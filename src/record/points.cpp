@@ -5,6 +5,7 @@
 #include <span>
 
 #include "record/annotations.h"
+#include "record/loaded_object.h"
 #include "record/recording.h"
 
 namespace accelscope::record {
@@ -18,12 +19,15 @@ std::uint64_t string_of(const char* text) {
   return text == nullptr || *text == 0 ? 0 : row(Recording::definitions().string(text));
 }
 
-/// Names and keys are nearly always constants, so where one lies is a good guess at which it is,
-/// and comparing costs a third of hashing. A slot is written once, and a fork wipes them all.
+/// Names and keys seldom change, so where one lies is a good guess at which it is. A literal cannot
+/// change while its library is loaded; any other is compared, which costs a third of hashing. A
+/// slot is written once, and a fork wipes them all.
 struct alignas(64) KnownName {
+  std::atomic<const char*> literal;  ///< Stored last.
+  std::uint32_t unloads;             ///< As they were when `literal` was learned.
   std::atomic<std::uint32_t> string;
   std::atomic<bool> taken;
-  std::array<char, 59> text;
+  std::array<char, 47> text;
 };
 
 constexpr unsigned known_name_bits = 11;
@@ -34,29 +38,36 @@ std::size_t slot_of(const char* name) {
   return (address_of(name) * 0x9e37'79b9'7f4a'7c15U) >> (64 - known_name_bits);
 }
 
-[[gnu::noinline]] std::uint64_t learn_name(const char* name) {
+[[gnu::noinline]] std::uint64_t look_up_name(const char* name) {
+  if (*name == 0) return 0;
+  KnownNames* names = map_once(known_names, map_process_pages);
+  if (names == nullptr) return row(Recording::definitions().string(name));
+  KnownName& slot = (*names)[slot_of(name)];
+  const std::uint32_t known = slot.string.load(std::memory_order_acquire);
+  if (known != 0 && std::strcmp(name, slot.text.data()) == 0) return known;
+
   const std::string_view text(name);
   const std::uint32_t string = row(Recording::definitions().string(text));
-  KnownNames* names = map_once(known_names, map_process_pages);
-  if (names == nullptr) return string;
-  KnownName& slot = (*names)[slot_of(name)];
   if (text.size() < slot.text.size() && !slot.taken.load(std::memory_order_relaxed) &&
       !slot.taken.exchange(true)) {
     std::ranges::copy(text, slot.text.begin());
+    slot.unloads = the_recorder.unloads;
     slot.string.store(string, std::memory_order_release);
+    if (LoadedObject::is_read_only(address_of(name))) slot.literal = name;
   }
   return string;
 }
 
 [[gnu::always_inline]] inline std::uint64_t name_of(const char* name) {
-  if (name == nullptr || *name == 0) return 0;
+  if (name == nullptr) return 0;
   if (const KnownNames* names = known_names.load(std::memory_order_acquire)) [[likely]] {
     const KnownName& slot = (*names)[slot_of(name)];
-    const std::uint32_t string = slot.string.load(std::memory_order_acquire);
-    if (string != 0 && std::strcmp(name, slot.text.data()) == 0) [[likely]]
-      return string;
+    if (slot.literal.load(std::memory_order_acquire) == name &&
+        slot.unloads == the_recorder.unloads.load(std::memory_order_relaxed)) [[likely]] {
+      return slot.string.load(std::memory_order_relaxed);
+    }
   }
-  return learn_name(name);
+  return look_up_name(name);
 }
 
 [[gnu::always_inline]] inline std::uint64_t title_of(const char* domain, const char* name) {
@@ -103,7 +114,8 @@ void write_details(Recording& recording, Details details) {
 /// The details come first, so that a reader never has half of a point.
 [[gnu::always_inline]] inline void write_point(Recording& recording, const Event& point,
                                                Details details) {
-  if (details.empty()) return recording.write(point);
+  if (details.empty()) [[likely]]
+    return recording.write(point);
   write_details(recording, details);
   recording.append(point);
 }

@@ -96,6 +96,31 @@ def test_each_kind_of_point_reaches_the_report(lab, language):
     assert stages["load"]["domain"] == "mine"
 
 
+def test_a_name_is_not_taken_for_an_earlier_one_at_its_address(lab):
+    library = 'const char* point(void) { accelscope_instant("mine", "%s", NULL, 0); return "%s"; }'
+    libraries = [
+        lab.compile(library % (name, name), "-shared", "-fPIC", name=f"{name}.c")
+        for name in ("one", "two")
+    ]
+    program = lab.compile("""
+        static char buffer[] = "a";
+        int main(int count, char** paths) {
+          const char* names[3];
+          for (; buffer[0] < 'c'; ++buffer[0]) accelscope_instant("mine", buffer, NULL, 0);
+          for (int index = 1; index < count; ++index) {
+            void* library = dlopen(paths[index], RTLD_NOW);
+            const char* (*point)(void) = dlsym(library, "point");
+            point();
+            names[index] = point();
+            dlclose(library);
+          }
+          assert(names[1] == names[2]);
+        }
+    """)
+    points = lab.trace(program, *libraries)["serving"]["points"]
+    assert points == {"a": 1, "b": 1, "one": 2, "two": 2}
+
+
 def test_spans_of_tasks_and_threads_keep_their_own_times(lab):
     script = lab.script(
         """
