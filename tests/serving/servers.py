@@ -53,6 +53,7 @@ class Sglang(Setup):
     name = "sglang"
     id_field = "rid"
     ready = "The server is fired up"
+    retract_all = (("/pause_generation", {"mode": "retract"}), ("/continue_generation", {}))
 
     def command(self, programs, model):
         return [
@@ -76,6 +77,7 @@ class Vllm(Setup):
     name = "vllm"
     id_field = "request_id"
     ready = "Application startup complete"
+    retract_all = (("/reset_prefix_cache?reset_running_requests=true", {}),)
 
     def command(self, programs, model):
         return [
@@ -87,6 +89,7 @@ class Vllm(Setup):
     def environment(self):
         return {
             "VLLM_HOST_IP": "127.0.0.1",
+            "VLLM_SERVER_DEV_MODE": "1",  # For `retract_all`.
             "VLLM_NO_USAGE_STATS": "1",
             "VLLM_CPU_OMP_THREADS_BIND": "nobind",
             "VLLM_USE_V2_MODEL_RUNNER": "0",  # The other one needs Triton for the CPU.

@@ -1,7 +1,7 @@
 """One server of each kind is started once, and then put through everything that can go wrong.
 
 The tests of one server share its trace, so each looks only at its own requests. They do not depend
-on their order, except that the healthy traffic comes first.
+on their order, except that the healthy traffic comes first, and where a comment says so.
 """
 
 import time
@@ -53,6 +53,10 @@ def finding_about(report, kind, name):
     findings = [each for each in report["findings"] if each["kind"] == kind]
     (finding,) = (each for each in findings if any(name in id for id in each["requests"]))
     return finding
+
+
+def retraction_reasons(*rows):
+    return {wait["reason"] for row in rows for wait in row["waits"] if wait["phase"] == "retracted"}
 
 
 def test_all_twenty_points_occur(server, healthy):
@@ -133,9 +137,26 @@ def test_kv_shortage_is_named(server):
     report = server.report()
     assert finding_about(report, "kv-shortage", "large")["window"]
     assert report["serving"]["points"]["Retract"] > 0
-    assert {row_of(report, reply.id)["output_tokens"] for reply in replies} == {160}
+    rows = [row_of(report, reply.id) for reply in replies]
+    assert {row["output_tokens"] for row in rows} == {160}
+    assert retraction_reasons(*rows) == {"kv"}
     leaks = [each for each in report["findings"] if each["kind"] == "kv-leak"]
     assert not any("large" in id for each in leaks for id in each["requests"])
+
+
+# vLLM refuses this once a block has leaked.
+def test_a_retraction_on_command_is_no_shortage(server):
+    chunks = server.client.open("slow-model-retracted", outputs=12)
+    next(chunks)
+    for path, body in server.setup.retract_all:
+        assert server.client.call(path, body)[0] == 200
+    list(chunks)
+    report = server.report()
+    row = row_of(report, "slow-model-retracted")
+    assert pick(row, "retractions", "output_tokens") == (1, 12)
+    assert retraction_reasons(row) == {"admission"}
+    accused = [each for each in report["findings"] if each["kind"] in ("kv-shortage", "kv-leak")]
+    assert not any(row["id"] in each["requests"] for each in accused)
 
 
 def test_a_gc_pause_is_named(server):
@@ -154,7 +175,7 @@ def test_a_slow_sampler_is_named(server):
 
 
 def test_a_kv_leak_names_its_request(server):
-    for id in ("innocent", "kv-leak", "blameless"):
+    for id in ("innocent", "kv-leak", "kv-connector", "blameless"):
         server.client.stream(id, inputs=64, outputs=32)
     report = server.report()
     (leak,) = (each for each in report["findings"] if each["kind"] == "kv-leak")
@@ -196,6 +217,24 @@ def test_each_of_several_samples_gets_a_row(server):
     samples = [row for row in rows if row["output_tokens"] == 5]
     assert [row["input_tokens"] for row in samples] == [13] * 3
     assert all(row["e2e_ms"] for row in rows)
+    # SGLang makes one more, to put the prompt in the cache.
+    assert len(rows) == {"sglang": 4, "vllm": 3}[server.setup.name]
+    assert {pick(row, "status", "parent_id") for row in rows} == {
+        ("finished", rows[0]["parent_id"])
+    }
+    assert "samples" in rows[0]["parent_id"]
+
+
+def test_a_health_check_that_a_busy_server_drops_gets_no_row(server):
+    before = {row["id"] for row in server.report()["serving"]["requests"]}
+    chunks = server.client.open("slow-model-busy", outputs=8)
+    next(chunks)
+    assert server.client.call("/health")[0] == 200
+    list(chunks)
+    report = server.report()
+    rows = [row for row in report["serving"]["requests"] if row["id"] not in before]
+    assert rows == [row_of(report, "slow-model-busy")]
+    assert not any("HEALTH" in str(each) for each in report["findings"])
 
 
 def test_requests_cut_by_stop_and_start_get_partial_rows(server):

@@ -85,10 +85,22 @@ def load_into_vllm():
     around(LlamaForCausalLM, "forward")(run_slowly)
     around(BlockPool, "free_blocks")(forget_to_free)
 
+    being_sent = []
+
+    @around(Scheduler, "_connector_finished")
+    def keep_blocks(original, self, request):
+        """No fault: a KV connector keeps them until it has sent them."""
+        if "kv-connector" not in request.request_id:
+            return original(self, request)
+        being_sent.append(request)
+        return True, None
+
     @around(Scheduler, "schedule")
-    def schedule(original, *arguments, **keywords):
-        output = original(*arguments, **keywords)
+    def schedule(original, self, *arguments, **keywords):
+        output = original(self, *arguments, **keywords)
         running[:] = output.num_scheduled_tokens
+        if being_sent and any(each.num_output_tokens > 20 for each in self.running):
+            self._free_blocks(being_sent.pop())
         return output
 
     @around(WorkerWrapperBase, "execute_model")
