@@ -81,6 +81,10 @@ bool Sink::selects(std::uint64_t number, std::string_view mangled, std::string_v
           std::ranges::any_of(settings_.kernel_names, is_in_name));
 }
 
+bool Sink::selects_next(std::string_view kernel) const {
+  return selects(launches_ + 1, kernel, demangled(kernel));
+}
+
 Launch Sink::begin_launch(std::string_view kernel, std::optional<StackId> stack) {
   Launch launch{.number = ++launches_, .kernel = demangled(kernel)};
   launch.selected = selects(launch.number, kernel, launch.kernel);

@@ -28,6 +28,9 @@ class Sink {
   /// The calling thread's. Inside a hook it ends with the program's call.
   [[nodiscard]] StackId host_stack() const;
 
+  /// Whether the next launch will pass the user's filters, if it is of `kernel`.
+  [[nodiscard]] bool selects_next(std::string_view kernel) const;
+
   /// A launch that is not `selected` has been counted, and needs no `end_launch`.
   Launch begin_launch(std::string_view kernel, std::optional<StackId> stack = std::nullopt);
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import triton_examples as examples
+from accelscope.triton_check.session import has_accelerator
 from harness import CACHE, ROOT, Source, check, pick, python_with_torch
 
 HERE = Path(__file__).parent
@@ -92,7 +93,7 @@ def test_scenarios(lab, release):
     if version >= "3.5":
         outside.update(descriptor=4, tuple=1)
     unwritten = {"sliced": 1, "scattered": 2, "viewed": 8, "word": 1, "custom": 1, "untuned": 4}
-    unwritten.update({"selected": 1, "also-summed": 1})
+    unwritten.update({"selected": 1, "also-summed": 1, "moved": 4, "converted": 2})
     races = {"differing": 3, "shifted": 3, "relaxed": 4}
     expected = [
         *((mark, "out-of-bounds", "error", count) for mark, count in outside.items()),
@@ -122,6 +123,35 @@ def test_tools_and_filters_choose_what_is_reported(lab):
         options += ["--kernel-name", kernel]
     report = lab.check(*examples.command(names, True), options=options, env=NO_GPU, status=1)
     examples.assert_each_is_found(report, ["missing_mask", "stale_address"])
+    assert "was dropped" not in report.notes
+
+
+def test_without_a_tool_for_accesses_none_is_claimed_and_a_drop_is_noted(lab):
+    command = examples.command(["missing_mask", "lost_update"], True)
+    report = lab.check(*command, options=["--tool", "synccheck"], env=NO_GPU)
+    assert pick(report["checks"], "launches_checked", "launches_seen") == (0, 2)
+    source = examples.source("missing_mask")
+    assert f"`double` at {source}:{source.line('out-of-bounds')} was dropped" in report.notes
+    assert report.notes.count("was dropped") == 1
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (["/dev/nvidiactl"], True),
+        (["/dev/dxg"], False),
+        (["/dev/dxg", "/usr/lib/wsl/lib/libcuda.so.1"], True),
+        (["/dev/kfd"], False),
+        (["/dev/kfd", "/opt/rocm"], True),
+    ],
+    ids=str,
+)
+def test_built_in_graphics_is_no_gpu(monkeypatch, files, expected):
+    with monkeypatch.context() as patch:
+        patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+        patch.setattr("os.path.exists", files.__contains__)
+        found = has_accelerator()
+    assert found == expected
 
 
 def test_a_program_without_kernels_sees_no_device(lab):

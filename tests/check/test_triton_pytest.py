@@ -36,6 +36,13 @@ TESTS = """
     def test_expected_otherwise():
         launch(7)
         assert False
+
+    @pytest.fixture
+    def racing_teardown():
+        yield
+        launch(6, programs=2)
+
+    def test_last(racing_teardown): pass
 """
 PYTEST = [sys.executable, "-m", "pytest", "-p", "accelscope.pytest_plugin", "--accelscope", "-rA"]
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
@@ -44,13 +51,15 @@ NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 def assert_verdicts(output, source):
     verdicts = re.findall(r"^(PASSED|FAILED|ERROR|XFAIL) \S+::test_(\w+)", output, re.MULTILINE)
     assert {name: verdict for verdict, name in verdicts} == {
-        **dict.fromkeys(("before", "only_a_warning", "after"), "PASSED"),
+        **dict.fromkeys(("before", "only_a_warning", "after", "last"), "PASSED"),
         **dict.fromkeys(("bad", "bad_again", "expected_otherwise"), "FAILED"),
         "bad_set_up": "ERROR",
     }, output
     assert f"{source}:{source.line('store')}: error: program 0 wrote 4 bytes at offset 24" in output
     assert "KernelWarning" in output
-    assert "every access was checked in 7 of 7 Triton launches" in output
+    warned = re.findall(r"^test_kernels.py::test_(\w+)$", output, re.MULTILINE)
+    assert sorted(warned) == ["last", "only_a_warning"]
+    assert "every access was checked in 8 of 8 Triton launches" in output
 
 
 @pytest.mark.parametrize(
@@ -68,7 +77,16 @@ def test_under_check_both_report(lab):
     source = lab.write("test_kernels.py", TESTS)
     report = lab.check(*PYTEST, env=NO_GPU, status=1)
     assert_verdicts(report.result.stdout, source)
-    assert report.accused(source, "count") == [("store", "out-of-bounds", 4), ("store", "race", 6)]
+    assert report.accused(source, "count") == [("store", "out-of-bounds", 4), ("store", "race", 12)]
+
+
+def test_launches_that_a_filter_leaves_out_are_not_claimed(lab):
+    source = lab.write("test_kernels.py", TESTS)
+    options = ["--launch-range", "1"]
+    report = lab.check(*PYTEST, "-k", "before or again", options=options, env=NO_GPU)
+    assert "every access was checked in 1 of 2 Triton launches" in report.result.stdout
+    assert f"`fill` at {source}:{source.line('store')} was dropped" in report.result.stdout
+    assert report.kinds == []
 
 
 def test_it_says_so_if_triton_came_first(lab):

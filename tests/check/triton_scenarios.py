@@ -162,6 +162,24 @@ def what_is_left_unwritten_is_exact():
 
 
 @scenario
+def a_copy_of_an_empty_tensor_is_empty():
+    @triton.jit
+    def copies(moved, converted):
+        tl.sum(tl.load(moved + tl.arange(0, 4)))  # @moved
+        tl.sum(tl.load(converted + tl.arange(0, 2)))  # @converted
+
+    copies[(1,)](torch.empty(4).cuda(), torch.empty(2).to("cuda", torch.half).clone())
+    by_operator, by_kernel = torch.empty(2, 5, dtype=torch.uint8), empty(5, dtype=torch.uint8)
+    by_numpy = torch.empty(5)
+    by_operator.fill_(251)
+    copy[(1,)](by_operator.cuda(), by_kernel, 5)
+    by_numpy.numpy()[:] = 1
+    for written in (by_operator, by_kernel, by_numpy):
+        read(written.clone().cuda())
+    assert by_numpy.cuda().tolist() == [1] * 5
+
+
+@scenario
 def an_unwritten_value_that_is_thrown_away_is_only_a_warning():
     @triton.jit
     def selects(x, out):

@@ -12,7 +12,7 @@ from triton.runtime import interpreter
 
 from . import unwritten
 from .builder import Handle, original, overriding
-from .engine import NEEDS_TARGETS, Checker, Finding, How
+from .engine import NEEDS_TARGETS, Checker, Finding, How, Tools
 from .spins import Spinning, SpinWatch
 from .stacks import Stack, capture
 from .targets import Targets
@@ -57,6 +57,9 @@ class Accesses:
         self._launcher = launcher
         self._detail = detail
         self._on_finding = on_finding
+        self._drops_silently = Tools.MEMCHECK not in checker.tools
+        self.first_drop: Stack = ()
+        """Of the accesses that were dropped with no finding."""
         self._known = 0
         self._unreported: dict[int, tuple[dict[str, Stack], str]] = {}
         self._following: contextlib.ExitStack | None = None
@@ -191,10 +194,16 @@ class Accesses:
         for index in new:
             if index + 1 not in lanes:
                 self._report(index)
+        if self._drops_silently and not self.first_drop and self._has_dropped(places, mask):
+            self.first_drop = stack
 
         result = perform(Handle(places, pointers.dtype))
         self._spins.see(stack, addresses, (result if value is None else value).data, may_poll)
         return self._follow(result, lanes, may_poll) if read_unwritten else result
+
+    def _has_dropped(self, places: Any, mask: Any) -> bool:
+        is_active = True if mask is None else np.asarray(mask.data, bool)
+        return bool(np.any((places == np.uint64(self._checker.spare_place())) & is_active))
 
     def _follow(self, result: Any, lanes: Any, is_used: bool) -> Any:
         if is_used:

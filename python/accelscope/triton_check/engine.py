@@ -37,6 +37,12 @@ class How(enum.IntEnum):
     IS_RESOLVED = 32
 
 
+class Tools(enum.IntFlag):
+    MEMCHECK = 1
+    INITCHECK = 2
+    RACECHECK = 4
+
+
 _FUNCTIONS: dict[str, Sequence[Any]] = {
     "text": [c_char_p],
     "note": [None, c_char_p],
@@ -45,6 +51,7 @@ _FUNCTIONS: dict[str, Sequence[Any]] = {
     "delete": [None, c_void_p],
     "forget": [None, c_void_p, c_int64],
     "mark": [c_int64, c_void_p, c_void_p, c_uint64],
+    "tools": [c_int64, c_char_p],
     "begin": [c_void_p, c_char_p, c_uint32, c_uint32, c_uint32],
     "end": [None, c_void_p, c_char_p],
     "target": [c_int64, *[c_void_p] * 3, c_bool, c_bool, c_char_p, c_void_p, c_uint64],
@@ -138,6 +145,8 @@ class Checker:
     def __init__(self, engine: Engine, kernel: str, grid: Sequence[int]) -> None:
         self._engine = engine
         self._kernel = kernel
+        self.tools = Tools(engine.must("tools", _encode(kernel)))
+        """Those that judge this launch. None if a filter leaves it out."""
         self._handle = engine.must("begin", _encode(kernel), *grid)
 
     def end(self, why_not: str) -> None:
@@ -156,6 +165,12 @@ class Checker:
     def check(self, *batch: int | bytes | None) -> int:
         """Takes and returns what `accelscope_access_check` does."""
         return self._engine.must("check", self._handle, *batch)
+
+    def spare_place(self) -> int:
+        """Where the lanes go that are masked or dropped. A program must be running."""
+        place = c_uint64()
+        self.check(0, How.READ, 1, 1, bytes(8), bytes(1), None, ctypes.addressof(place))
+        return place.value
 
     def copy_unwritten(self, address: int) -> None:
         self._engine.call["unwritten"](self._handle, address)

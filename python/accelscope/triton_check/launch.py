@@ -177,8 +177,10 @@ class Launcher:
                 session.note(f"`{kernel}` was checked only until it raised {cause!r:.200}")
             raise triton.InterpreterError(repr(cause)) from error
         finally:
+            is_whole = not why_not
+            why_not = why_not if checker.tools else "no tool that checks accesses is on"
             checker.end(why_not)
-            targets.finish(is_whole=not why_not)
+            targets.finish(is_whole)
             session.on_launch(why_not)
 
     def _run_programs(
@@ -199,19 +201,25 @@ class Launcher:
             methods.update(offsets.methods())
         builder = interpreter.interpreter_builder
         builder.set_grid_dim(*grid)
+        why_not = ""
         # Masked lanes compute with anything, and a device does not warn of that.
         with overriding(methods), contextlib.closing(accesses), np.errstate(all="ignore"):
-            for number, (z, y, x) in enumerate(itertools.product(*map(range, reversed(grid)))):
-                builder.set_grid_idx(x, y, z)
-                accesses.start_program(number)
-                try:
+            try:
+                for number, (z, y, x) in enumerate(itertools.product(*map(range, reversed(grid)))):
+                    builder.set_grid_idx(x, y, z)
+                    accesses.start_program(number)
                     program(**arguments)
-                except Spinning as spin:
-                    code, line = spin.stack[0]
-                    why_not = "a program waits for a later one"
+            except Spinning as spin:
+                code, line = spin.stack[0]
+                why_not = "a program waits for a later one"
+                self._session.note(
+                    f"`{program.__name__}` was not checked in full, and its results are wrong: "
+                    f"at {code.co_filename}:{line} {why_not}, and they run one at a time"
+                )
+            finally:
+                for code, line in accesses.first_drop[:1]:
                     self._session.note(
-                        f"`{program.__name__}` was not checked in full, and its results are wrong: "
-                        f"at {code.co_filename}:{line} {why_not}, and they run one at a time"
+                        f"a bad access of `{program.__name__}` at {code.co_filename}:{line} was "
+                        "dropped; run memcheck on that kernel to see why"
                     )
-                    return why_not
-        return ""
+        return why_not

@@ -25,6 +25,7 @@ MOST_FILLED = 256 << 20
 
 # These write only some of their argument. The fill tells which elements.
 _SCATTERS = ("index_", "_index_put", "scatter", "masked_fill", "masked_scatter", "put_")
+_COPIES = ("_to_copy", "clone")
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 
@@ -55,6 +56,7 @@ class _Operator:
     written: tuple[tuple[int, str], ...]
     is_scatter: bool
     is_custom: bool
+    is_copy: bool = False
 
 
 @functools.cache
@@ -70,7 +72,9 @@ def _describe(operator: Any) -> _Operator:
         if not keeps_contents
     )
     is_custom = operator.namespace not in ("aten", "prims", "c10d")
-    return _Operator(written, name.startswith(_SCATTERS), is_custom)
+    return _Operator(
+        written, name.startswith(_SCATTERS), is_custom, name in _COPIES and not is_custom
+    )
 
 
 class Watcher(TorchDispatchMode):
@@ -113,7 +117,17 @@ class Watcher(TorchDispatchMode):
                 record.allocated = record.allocated or capture()
                 if device is not None and tensor.is_cpu and not operator.is_custom:
                     record.device = device
+        if operator.is_copy and self._is_empty(storages[0]):
+            _make_empty(self._storages, result)
         return result
+
+    def _is_empty(self, storage: Any) -> bool:
+        """Whether none of it has been written, even by those whom we do not see."""
+        record = self._storages.find(storage)
+        if record is None or not (record.is_untouched and record.is_filled):
+            return False
+        contents = torch.tensor([], dtype=torch.uint8, device=storage.device).set_(storage)
+        return bool(contents.eq(FILL).all())
 
     def _enter_custom(self, func: Any, on_device: bool, args: Any, kwargs: Any) -> Any:
         """A mode is off inside an operator, but a custom one is where kernels are launched."""
@@ -130,6 +144,7 @@ class Watcher(TorchDispatchMode):
         record = self._storages.find(storage)
         if record is None or record.buffer is None:
             return
+        record.is_untouched = False
         if not (is_scatter and record.is_filled and tensor.element_size() > 1):
             self._storages.buffer(storage).mark(None if tensor.is_nested else layout_of(tensor))
 
@@ -145,17 +160,20 @@ def _fill(storage: Any) -> bool:
     return True
 
 
+def _make_empty(storages: Storages, tensor: Any) -> None:
+    storage = storage_of(tensor) if type(tensor) is torch.Tensor and not tensor.is_meta else None
+    if storage is not None:
+        buffer, record = storages.buffer(storage), storages.record(storage)
+        record.is_filled, record.is_untouched = _fill(storage), True
+        buffer.forget(FILL if record.is_filled else None)
+
+
 def _follow_empty(storages: Storages, make: Any) -> Any:
     def empty(*args: Any, **kwargs: Any) -> Any:
         tensor = make(*args, **kwargs)
         # PyTorch's own code may go on to write it in ways that we do not see.
-        if _is_internal_call() or type(tensor) is not torch.Tensor or kwargs.get("out") is not None:
-            return tensor
-        storage = None if tensor.is_meta else storage_of(tensor)
-        if storage is not None:
-            buffer = storages.buffer(storage)
-            is_filled = storages.record(storage).is_filled = _fill(storage)
-            buffer.forget(FILL if is_filled else None)
+        if not _is_internal_call() and kwargs.get("out") is None:
+            _make_empty(storages, tensor)
         return tensor
 
     return empty

@@ -63,8 +63,7 @@ class Judge:
                 report.outcome, report.longrepr = "failed", text
         report.accelscope, self._news[:] = list(self._news), []
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self) -> Generator[None, Any, Any]:
+    def _warn_afterwards(self) -> Generator[None, Any, Any]:
         try:
             return (yield)
         finally:
@@ -72,6 +71,18 @@ class Judge:
             for finding in self._take("warning"):
                 code, line = finding.places[""][0]
                 warnings.warn_explicit(_describe(finding), KernelWarning, code.co_filename, line)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self) -> Generator[None, Any, Any]:
+        return (yield from self._warn_afterwards())
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, Any]:
+        return (yield from self._warn_afterwards())
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self) -> Generator[None, Any, Any]:
+        return (yield from self._warn_afterwards())
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:

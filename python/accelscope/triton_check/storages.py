@@ -18,6 +18,8 @@ class Record:
     freed: Stack = ()
     buffer: Buffer | None = None
     is_filled: bool = False
+    is_untouched: bool = False
+    """It was made empty, and no operator or launch has had the chance to write it."""
     writable: bool = True
     device: Any = None
     """Where the program believes it to be, if that is the stand-in device."""
@@ -80,7 +82,7 @@ class Storages:
         span = storage.data_ptr(), storage.nbytes()
         if record.buffer is None or (record.buffer.base, record.buffer.size) != span:
             record.buffer = Buffer(self._engine, *span)
-            record.is_filled = False
+            record.is_filled = record.is_untouched = False
         return record.buffer
 
     def expose(self, storage: Any) -> None:

@@ -68,6 +68,7 @@ class Targets:
             if self._is_trial:
                 memory.buffer = Buffer(self._engine, buffer.base, buffer.size, like=buffer)
         memory = self._memories[buffer]
+        record.is_untouched = False
         self.largest = max(self.largest, buffer.size)
         contents = 0 if storage is None else memory.host.data_ptr()
         tag = self._checker.add_target(
