@@ -78,7 +78,8 @@ def test_the_wheel(lab, python, wheel):
     prefix = pip_install(lab, python, wheel, CLEAN)
     binaries = [prefix / "bin/accelscope", *prefix.glob("lib/**/*.so")]
     needed = re.findall(r"NEEDED.*\[(.*?)\.so", check("readelf", "-d", *binaries).stdout)
-    assert len(binaries) == 4
+    names = {binary.name for binary in binaries}
+    assert {"libaccelscope-recorder.so", "libaccelscope-check.so", "_native.abi3.so"} <= names
     assert {name for name in needed if not name.startswith("ld-")} <= {"libc", "libm"}
 
 
