@@ -14,7 +14,8 @@ file(GLOB core_sources CONFIGURE_DEPENDS
   src/check/settings.cpp src/check/suppressions.cpp)
 list(REMOVE_ITEM core_sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
 # These run once for a report, not once for an event, and take the longest to compile.
-file(GLOB cold_sources CONFIGURE_DEPENDS src/report/*.cpp src/cli/*.cpp src/kernel/driver/*.cpp)
+file(GLOB cold_sources CONFIGURE_DEPENDS src/report/*.cpp src/cli/*.cpp src/kernel/driver/*.cpp
+  src/memory/checkpoint.cpp)
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 add_library(accelscope_core STATIC ${core_sources})
 target_link_libraries(accelscope_core

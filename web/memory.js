@@ -98,8 +98,9 @@ function historySections(summary, history, pool, time) {
     button(label, () => timeline.choose(markedInstant(pool, mark)));
   const jumps = h("span", {class: "group"},
     jump("Peak", "peak"), jump("Failure", "failure"), jump("End", "end"));
-  const peak = markedInstant(pool, "peak");
-  timeline.choose(time === undefined ? peak : rowAt(timeline.plot.rows, time));
+  // A trimmed trace may have had its peak before its first instant.
+  const first = markedInstant(pool, markedInstant(pool, "peak") >= 0 ? "peak" : "end");
+  timeline.choose(time === undefined ? first : rowAt(timeline.plot.rows, time));
   return [
     section("Timeline", [stackBy, axis.buttons(() => timeline.time())], timeline.element, key,
       h("div", {class: "controls instant"}, status, jumps),

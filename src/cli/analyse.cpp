@@ -2,159 +2,28 @@
 
 #include <unistd.h>
 
-#include <atomic>
-#include <mutex>
 #include <set>
 
 #include "base/text.h"
 #include "cli/census.h"
 #include "cli/host.h"
-#include "cli/replay.h"
+#include "cli/image_reader.h"
 #include "cli/serving.h"
 #include "cli/terminal.h"
 #include "cli/workers.h"
-#include "memory/reachability.h"
-#include "symbols/symbolizer.h"
 #include "trace/control_file.h"
-#include "trace/packed_reader.h"
-#include "trace/packed_writer.h"
 #include "trace/raw_reader.h"
 
 namespace accelscope::cli {
 namespace {
 
-using trace::Event;
-
-std::uint64_t size_of(const Path& path) {
-  std::error_code error;
-  const std::uintmax_t bytes = std::filesystem::file_size(path, error);
-  return error ? 0 : bytes;
-}
+using Outcome = ImageReader::Outcome;
 
 std::uint64_t image_bytes(const trace::Directory& directory, const std::string& image) {
-  return std::max(size_of(directory.raw_path(image)), size_of(directory.packed_path(image)));
+  const Path raw = directory.raw_path(image);
+  return std::max(trace::disk_bytes(raw) + trace::disk_bytes(trace::pieces_path(raw)),
+                  trace::disk_bytes(directory.packed_path(image)));
 }
-
-/// The scan's pointers are many, and of no use once it is known which blocks they miss.
-std::vector<Event> find_unreachable(trace::RawReader& reader, const memory::Ledger& ledger,
-                                    std::uint64_t time) {
-  memory::Reachability reachability(ledger);
-  const auto add = [&](const trace::ScannedPointer& pointer) { reachability.add(pointer); };
-  if (!reachability.is_decidable() || !reader.read_scan(add)) return {};
-  return reachability.finish(time);
-}
-
-/// What came of one image.
-struct Outcome {
-  Result<ProcessResult> result = fail(Error{});
-  bool packed = false;  ///< It now has a packed file.
-  std::optional<Error> unpackable;
-};
-
-/// `read` may be called on several threads at once.
-class ImageReader {
- public:
-  ImageReader(const trace::Directory& directory, const trace::Session& session,
-              const memory::Options& options, formats::Exporter* exporter, bool may_pack,
-              Progress& progress)
-      : directory_(directory),
-        session_(session),
-        options_(options),
-        exporter_(exporter),
-        may_pack_(may_pack),
-        control_(trace::ControlFile::read(directory.path())),
-        symbolizer_(options.own_paths),
-        progress_(progress) {}
-
-  Outcome read(const std::string& image) {
-    // Without the control file, times are in an unknown unit, but their order still holds.
-    auto raw = trace::RawReader::open(directory_.raw_path(image),
-                                      control_.value_or(trace::ControlBlock{}));
-    return raw ? read_raw(**raw, image) : read_packed(image, raw.error());
-  }
-
- private:
-  Outcome read_packed(const std::string& image, const Error& raw_error) {
-    const bool exists = access(directory_.packed_path(image).c_str(), F_OK) == 0;
-    const auto opened = trace::open_packed(directory_.packed_path(image));
-    if (!opened) return {fail(exists ? opened.error() : raw_error), exists};
-    trace::ProcessReader& reader = **opened;
-    reader.info.host_name = session_.host_name;
-    Replay replay(reader, options_, session_.start_unix_ns, exporter_);
-    std::uint64_t shown = 0;
-    for (auto events = reader.next(); !events.empty(); events = reader.next()) {
-      replay.apply(events);
-      advance("reading the trace", reader, shown);
-    }
-    return {replay.conclude(session_), true};
-  }
-
-  Outcome read_raw(trace::RawReader& reader, const std::string& image) {
-    if (!control_) reader.losses.push_back("its times are unknown: " + control_.error().message);
-    reader.info.host_name = session_.host_name;
-    std::uint64_t shown = 0;
-    advance("finding source lines", reader, shown);
-    symbolize(reader);
-    std::optional<trace::PackedWriter> writer;
-    if (may_pack_ && control_ && reader.info.ending != trace::Ending::running) {
-      writer.emplace(directory_.packed_path(image), reader.info, reader.catalog);
-    }
-
-    Replay replay(reader, options_, session_.start_unix_ns, exporter_);
-    const auto consume = [&](std::span<const Event> events) {
-      replay.apply(events);
-      if (writer) writer->add(events);
-    };
-    for (auto events = reader.next(); !events.empty(); events = reader.next()) {
-      consume(events);
-      if (events.back().kind == trace::EventKind::heap_scan) {
-        consume(find_unreachable(reader, replay.ledger(), events.back().time));
-      }
-      advance(writer ? "compressing the trace" : "reading the trace", reader, shown);
-    }
-    Outcome outcome{replay.conclude(session_)};
-
-    // A damaged file is left as it is, with whatever someone may still get out of it.
-    if (!writer || reader.is_damaged()) return outcome;
-    if (const auto written = writer->finish(reader.losses); !written) {
-      may_pack_ = false;
-      outcome.unpackable = written.error();
-      return outcome;
-    }
-    directory_.remove_raw(image);
-    outcome.packed = true;
-    return outcome;
-  }
-
-  void symbolize(trace::RawReader& reader) {
-    // One lock for all traces, since elfutils is not built to be called from two threads.
-    static std::mutex elfutils;
-    const std::lock_guard guard(elfutils);
-    // A forked child runs code that its parent loaded.
-    symbolizer_.complete(
-        reader.catalog, reader.info,
-        session_.start_unix_ns + (reader.info.forked ? 0 : reader.info.start_time));
-  }
-
-  void advance(std::string_view activity, const trace::ProcessReader& reader,
-               std::uint64_t& shown) {
-    const std::uint64_t bytes = reader.bytes_read();
-    const std::lock_guard guard(progress_mutex_);
-    done_bytes_ += bytes - std::exchange(shown, bytes);
-    progress_.show(activity, done_bytes_);
-  }
-
-  const trace::Directory& directory_;
-  const trace::Session& session_;
-  const memory::Options& options_;
-  formats::Exporter* exporter_;
-  std::atomic<bool> may_pack_;
-  Result<trace::ControlBlock> control_;
-  symbols::Symbolizer symbolizer_;
-  std::mutex progress_mutex_;
-  Progress& progress_;
-  std::uint64_t done_bytes_ = 0;
-};
 
 /// In the order of `images`, whichever thread read each.
 std::vector<Outcome> read_images(const trace::Directory& directory,
@@ -164,7 +33,8 @@ std::vector<Outcome> read_images(const trace::Directory& directory,
   std::uint64_t total_bytes = 0;
   for (const std::string& image : images) total_bytes += image_bytes(directory, image);
   Progress progress(total_bytes, workers == nullptr);
-  ImageReader reader(directory, session, options, exporter, may_pack, progress);
+  symbols::Symbolizer symbolizer(options.own_paths);
+  ImageReader reader(directory, session, options, symbolizer, exporter, may_pack, progress);
   std::vector<Outcome> outcomes(images.size());
   Workers own(exporter != nullptr ? 1 : usable_cores());
   (workers != nullptr ? *workers : own).for_each(images.size(), [&](std::size_t index) {
@@ -190,12 +60,20 @@ void note_unpackable(const std::vector<Outcome>& outcomes, report::TraceSummary&
   }
 }
 
+void add_trimming(const trace::Directory& directory, trace::Session& session) {
+  const auto latest = directory.read_session();
+  if (!latest) return;
+  session.trimmed_until = latest->trimmed_until;
+  session.dropped_images = latest->dropped_images;
+  session.dropped_images_until = latest->dropped_images_until;
+}
+
 void note_unopened(const trace::Directory& directory, report::TraceSummary& summary) {
   const auto control = trace::ControlFile::read(directory.path());
   if (!control || control->unopened_images == 0) return;
   summary.losses.push_back(fmt::format("{} could not start recording: {}",
                                        count_of(control->unopened_images, "process"),
-                                       describe_errno(control->first_error)));
+                                       trace::describe_stop(control->first_error)));
 }
 
 }  // namespace
@@ -230,11 +108,13 @@ Result<report::TraceSummary> analyse(trace::Directory& directory, memory::Option
     if (outcome.packed) packed.insert(images[index]);
     if (outcome.result) {
       results.push_back(std::move(*outcome.result));
-    } else {
+    } else if (!outcome.gone || !summary.session.max_size) {
       summary.losses.push_back(outcome.result.error().message);
     }
   }
   note_unpackable(outcomes, summary);
+  // `run` writes down what it drops before it does, so this covers all that was missed above.
+  if (!claimed && summary.session.max_size) add_trimming(directory, summary.session);
   join(std::move(results), summary);
   if (summary.processes.empty() && !summary.losses.empty()) {
     return fail("nothing in {} can be read: {}", summary.path, summary.losses.back());

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "check/summary.h"
 #include "cli/oom_kills.h"
 
 namespace accelscope::cli {
@@ -61,6 +62,9 @@ void note_untraced(report::TraceSummary& trace) {
   for (const ProcessSummary& process : trace.processes) {
     if (!process.info.forked) last_start[process.info.pid] = process.info.start_time;
   }
+  // Under a bound, images are packed at different times, by different measures of the clock.
+  const trace::Session& session = trace.session;
+  const std::uint64_t skew = session.max_size ? 1'000'000'000 : 0;
   // While programs still start, or when files are lost, an absent image proves nothing.
   const bool settled = !trace.still_recording && trace.losses.empty() &&
                        std::ranges::none_of(trace.processes, is_running);
@@ -70,7 +74,9 @@ void note_untraced(report::TraceSummary& trace) {
       // A program that reports on itself keeps the command out of the trace on purpose.
       if (base_name(launch.path) == "accelscope") continue;
       const auto image = last_start.find(launch.pid);
-      const bool started = image != last_start.end() && image->second >= launch.time;
+      const bool started =
+          (image != last_start.end() && image->second + skew >= launch.time) ||
+          (session.dropped_images != 0 && launch.time <= session.dropped_images_until + skew);
       if (launch.obstacle != Obstacle::none || (settled && !started)) {
         untraced[{launch.path, launch.obstacle}].push_back(launch.pid);
       }
@@ -98,6 +104,35 @@ void note_unsearched(ProcessSummary& process) {
   }
 }
 
+void note_trimming(report::TraceSummary& trace) {
+  const trace::Session& session = trace.session;
+  const std::string bound = "--max-size " + format_bytes(session.max_size.value_or(0));
+  const auto seconds = [](std::uint64_t time) { return static_cast<double>(time) / 1e9; };
+  if (const auto until = session.trimmed_until) {
+    trace.notes.push_back(fmt::format(
+        "for {}, the events up to {:.1f} s were trimmed off: timelines start there, but blocks, "
+        "totals, peaks and their findings are of the whole run",
+        bound, seconds(*until)));
+    if (trace.serving)
+      trace.notes.emplace_back(
+          "requests, spans and the KV cache count only from where the trace was trimmed");
+    if (trace.checks && trace.checks->launches)
+      trace.notes.emplace_back("launches are listed only from where the trace was trimmed");
+  }
+  if (session.dropped_images != 0) {
+    trace.notes.push_back(fmt::format(
+        "for {}, the report leaves out {} that had ended by {:.1f} s, with no finding that "
+        "another does not show",
+        bound, count_of(session.dropped_images, "process"), seconds(session.dropped_images_until)));
+  }
+  if (session.needed_size) {
+    trace.notes.push_back(fmt::format(
+        "{} was too small for the live blocks, stacks and processes alone, and may have been "
+        "exceeded: it took up to {}",
+        bound, format_bytes(*session.needed_size)));
+  }
+}
+
 }  // namespace
 
 void take_census(report::TraceSummary& trace) {
@@ -105,6 +140,7 @@ void take_census(report::TraceSummary& trace) {
   settle_command(trace);
   settle_kills(trace.session, trace.processes);
   note_untraced(trace);
+  note_trimming(trace);
   if (trace.session.host == trace::HostMode::all)
     std::ranges::for_each(trace.processes, note_unsearched);
   if (const auto running = std::ranges::count_if(trace.processes, is_running);

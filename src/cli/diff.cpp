@@ -74,6 +74,11 @@ Result<> keep_selected(Side& side, const Operand& operand) {
   for (std::size_t row = side.profiles.size(); row-- != 0;) {
     auto& processes = side.summary.processes;
     most = std::max(most, processes[row].steps);
+    const std::uint64_t dropped = processes[row].trimmed.value_or(memory::Trimmed{}).steps;
+    if (operand.steps.first() <= dropped) {
+      return fail("{} has no step {} any more: it was trimmed, and its first whole step is {}",
+                  operand.path.string(), operand.steps.first(), dropped + 1);
+    }
     if (processes[row].steps >= operand.steps.first()) continue;
     processes.erase(processes.begin() + static_cast<std::ptrdiff_t>(row));
     side.profiles.erase(side.profiles.begin() + static_cast<std::ptrdiff_t>(row));
@@ -169,6 +174,8 @@ void note_limits(const memory::Comparison& comparison, const report::TraceSummar
     second.notes.push_back(fmt::format(
         "it was recorded with another --host than {}, so their host pools differ", first.path));
   }
+  if (first.session.trimmed_until || second.session.trimmed_until)
+    second.notes.emplace_back("operators were aligned only from where a trace was trimmed");
   if (std::ranges::any_of(comparison.pools,
                           [](const memory::PoolChange& pool) { return pool.sequence.truncated; })) {
     second.notes.push_back(

@@ -4,6 +4,8 @@
 #include <map>
 
 #include "base/finding.h"
+#include "base/sizes.h"
+#include "cli/bound.h"
 #include "cli/commands.h"
 #include "cli/ray.h"
 #include "cli/report_files.h"
@@ -173,6 +175,16 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& targe
 void add_program_options(CLI::App& command, RecordOptions& options) {
   command.add_option("-o,--output", options.directory, "A new or empty directory for the trace")
       ->type_name("DIR");
+  const auto set_max_size = [&options](const std::string& text) {
+    options.max_size = parse_bytes(text);
+    if (options.max_size < least_max_size)
+      throw CLI::ValidationError("--max-size",
+                                 "'" + text + "' is no size of 1M or more, like 512M or 2G");
+  };
+  command
+      .add_option_function<std::string>("--max-size", set_max_size,
+                                        "Keep the trace this small by dropping its oldest events")
+      ->type_name("SIZE");
   command.add_option("COMMAND", options.command, "The program and its arguments, after --")
       ->type_name("");
 }

@@ -1,6 +1,7 @@
 #include "cli/replay.h"
 
 #include "cli/serving.h"
+#include "memory/checkpoint.h"
 #include "memory/summarize.h"
 
 namespace accelscope::cli {
@@ -23,12 +24,30 @@ Replay::Replay(trace::ProcessReader& reader, const memory::Options& options,
       serving_(reader),
       origins_(early_origins(reader, options)),
       ledger_(reader.info, options, {&reader.catalog, origins_ ? &*origins_ : nullptr}) {
+  std::vector<trace::Event> opening;
+  if (const auto& checkpoint = reader.checkpoint) {
+    memory::CheckLog checks;
+    opening.push_back({.time = checkpoint->time, .kind = trace::EventKind::checkpoint});
+    if (memory::restore_checkpoint(*checkpoint, ledger_, checks)) {
+      checks.replay(checks_);
+    } else {
+      reader.losses.emplace_back("its checkpoint is damaged, so its oldest blocks are lost");
+      opening.push_back({.time = checkpoint->time, .kind = trace::EventKind::resume});
+    }
+  }
   if (exporter_ != nullptr) exporter_->begin_process(reader, start_unix_ns, ledger_);
   if (options.keeps_history) historian_.emplace(ledger_);
+  account(opening);
 }
 
 void Replay::apply(std::span<const trace::Event> events) {
   checks_.apply(events);
+  if (served_after_) {
+    const auto served = std::ranges::upper_bound(events, *served_after_, {}, &trace::Event::time);
+    account({events.begin(), served});
+    events = {served, events.end()};
+    if (!events.empty()) served_after_.reset();
+  }
   account(serving_.apply(events));
 }
 

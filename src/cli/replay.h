@@ -30,6 +30,9 @@ class Replay {
 
   void apply(std::span<const trace::Event> events);
 
+  /// A server's points up to `time` are left out, since other processes may have lost theirs.
+  void serve_only_after(std::uint64_t time) { served_after_ = time; }
+
   /// After the last event.
   ProcessResult conclude(const trace::Session& session);
 
@@ -42,6 +45,7 @@ class Replay {
   const memory::Options& options_;
   formats::Exporter* exporter_;
   serving::Gatherer serving_;
+  std::optional<std::uint64_t> served_after_;
   std::optional<symbols::Origins> origins_;
   memory::Ledger ledger_;
   memory::CheckReader checks_{reader_.catalog, options_.launches};

@@ -4,13 +4,14 @@
 
 #include <charconv>
 #include <sstream>
+#include <utility>
 
 #include "trace/raw_reader.h"
 
 namespace accelscope::cli {
 
 void Sampler::sample() {
-  if (seen_.size() < control_.image_count()) find_new_images();
+  if (seen_count_ < control_.image_count()) find_new_images();
   oom_kills_.poll();
   watched_.remove_if([&](Watched& watched) {
     if (sample(watched)) return false;
@@ -20,8 +21,11 @@ void Sampler::sample() {
 }
 
 void Sampler::find_new_images() {
+  const std::set<std::string> before = std::exchange(seen_, {});
   for (const std::string& image : directory_.images()) {
-    if (!seen_.insert(image).second) continue;
+    seen_.insert(image);
+    if (before.contains(image)) continue;
+    ++seen_count_;
     auto file = trace::RawFile::open(directory_.raw_path(image));
     if (!file || !file->has_writer()) continue;
     // A process in another pid namespace goes by a number that means someone else here.
@@ -33,11 +37,20 @@ void Sampler::find_new_images() {
 
 bool Sampler::sample(Watched& watched) const {
   const auto text = read_file(fmt::format("/proc/{}/statm", watched.file.header.pid));
+  const std::lock_guard guard(samples_);
   const std::uint64_t time = trace::read_clock_ordered(control_.clock());
   // Asked afterwards, so that the size is not that of a program that this one has turned into.
   if (!watched.file.has_writer()) return false;
   const auto size = parse_statm(text.value_or(""));
   if (!size || *size == watched.last) return true;
+  // Without events they would be of no use, and the disk may be short.
+  trace::RawHeader header;
+  if (watched.file.file.read_object(0, header) && header.stop_error != 0) return true;
+  std::error_code error;
+  if (std::filesystem::space(directory_.path(), error).available < control_.spared_bytes())
+    return true;
+  control_.take(watched.last == ResidentSize{} ? trace::raw_alignment
+                                               : sizeof(trace::ResidentSample));
   watched.last = *size;
   auto file =
       File::open(trace::samples_path(watched.file.file.path()), O_WRONLY | O_CREAT | O_APPEND);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <list>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -18,8 +19,9 @@ namespace accelscope::cli {
 /// program, and sees growth that no recorded call announces.
 class Sampler {
  public:
-  Sampler(const trace::Directory& directory, const trace::ControlFile& control)
-      : directory_(directory), control_(control) {}
+  /// It holds `samples` from taking a sample until that is written.
+  Sampler(const trace::Directory& directory, trace::ControlFile& control, std::mutex& samples)
+      : directory_(directory), control_(control), samples_(samples) {}
 
   void sample();
 
@@ -36,8 +38,10 @@ class Sampler {
   bool sample(Watched& watched) const;
 
   const trace::Directory& directory_;
-  const trace::ControlFile& control_;
-  std::set<std::string> seen_;
+  trace::ControlFile& control_;
+  std::mutex& samples_;
+  std::set<std::string> seen_;  ///< Of those that are still there.
+  std::uint64_t seen_count_ = 0;
   std::list<Watched> watched_;
   OomKills oom_kills_;
 };

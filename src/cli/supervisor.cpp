@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 
+#include "cli/bound.h"
 #include "cli/environment.h"
 #include "cli/host.h"
 #include "cli/sampler.h"
@@ -15,6 +16,7 @@
 #include "cli/symbols_file.h"
 #include "cli/terminal.h"
 #include "trace/control_file.h"
+#include "trace/raw_reader.h"
 
 namespace accelscope::cli {
 namespace {
@@ -51,7 +53,8 @@ trace::Session describe_session(const RecordOptions& options, const Path& progra
       .own_paths = options.own_paths,
       .run_pid = getpid(),
       .obstacle = obstacle_in(program.c_str()),
-      .clock_error_ns = clock_error()};
+      .clock_error_ns = clock_error(),
+      .max_size = options.max_size};
 }
 
 std::vector<char*> c_strings(std::vector<std::string>& strings) {
@@ -87,8 +90,9 @@ Result<pid_t> launch(std::vector<std::string> command, std::vector<std::string> 
 
 class Watch {
  public:
-  Watch(const trace::Directory& directory, trace::ControlFile& control, SignalRelay& relay)
-      : control_(control), relay_(relay), sampler_(directory, control) {}
+  Watch(const trace::Directory& directory, trace::ControlFile& control, SignalRelay& relay,
+        std::mutex& samples)
+      : control_(control), relay_(relay), sampler_(directory, control, samples) {}
 
   /// The program's wait status.
   int until_exit(pid_t program) {
@@ -125,6 +129,7 @@ class Watch {
     const auto now = Clock::now();
     if (now >= next_sample_) {
       next_sample_ = now + std::clamp<Clock::duration>((now - start_) / 100, 10ms, 100ms);
+      control_.beat();
       sampler_.sample();
       if (now - refined_ > std::min<Clock::duration>(refined_ - start_, 60s)) {
         refined_ = now;
@@ -139,7 +144,7 @@ class Watch {
     const auto failure = control_.first_failure();
     if (!failure || std::exchange(warned_, true)) return;
     say(fmt::format("recording has stopped in pid {}: {}; the program goes on", failure->pid,
-                    describe_errno(failure->error)));
+                    trace::describe_stop(failure->error)));
   }
 
   trace::ControlFile& control_;
@@ -175,11 +180,17 @@ Result<Outcome> supervise(const RecordOptions& options, const Path& program, con
 
   // Descendants that outlive their parent then become ours, so we can tell when all have ended.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+  control.spare(bytes_to_spare(directory.path()));
+  std::mutex samples;
+  std::optional<Bound> bound;
+  if (options.max_size) bound.emplace(directory, control, session, samples);
   const auto pid = launch(options.command, std::move(*environment), relay);
   if (!pid) return fail(pid.error());
-  Watch watch(directory, control, relay);
+  if (bound) bound->start();
+  Watch watch(directory, control, relay, samples);
   const int status = watch.until_exit(*pid);
   watch.linger_for_descendants();
+  bound.reset();
   watch.add_oom_kills(session);
 
   (WIFSIGNALED(status) ? session.signal : session.exit_status) =

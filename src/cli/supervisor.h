@@ -15,6 +15,7 @@ struct RecordOptions {
   std::vector<std::string> command;
   trace::Settings settings;
   bool paused = false;
+  std::optional<std::uint64_t> max_size;
   std::vector<std::string> own_paths;
   bool shared = false;  ///< Other runs record into `directory` too.
   std::optional<check::Settings> check;

@@ -98,7 +98,17 @@ std::vector<Finding> find_overdue(const Pool& pool, const Deadlines& deadlines,
 void note_limits(const Ledger& ledger, bool lacks_holder, std::vector<std::string>& notes) {
   const StepSelection& selection = ledger.selection();
   const std::uint64_t steps = ledger.steps().completed();
-  const std::uint64_t judged = minus(std::min(steps, selection.last()) + 1, selection.first());
+  const std::uint64_t dropped = selection.is_all() ? 0 : ledger.trimmed().value_or(Trimmed{}).steps;
+  const std::uint64_t judged =
+      minus(std::min(steps, selection.last()) + 1, std::max(selection.first(), dropped));
+  if (ledger.lost_selection()) {
+    notes.emplace_back("the selected steps were trimmed off the trace, so this is of all steps");
+  } else if (selection.first() <= dropped) {
+    notes.push_back(fmt::format(
+        "the selected steps count only from within step {}, where the trace was trimmed", dropped));
+  }
+  if (ledger.deadlines() && ledger.trimmed())
+    notes.emplace_back("only the marks since the trace was trimmed were checked");
   if (!selection.is_all() && judged == 0) {
     notes.push_back(
         fmt::format("none of the selected steps exists: there are {}", count_of(steps, "step")));

@@ -88,6 +88,18 @@ std::vector<PlacedBlock> BlockTable::live_blocks(Address first, Address last) co
   return live;
 }
 
+std::vector<PlacedBlock> BlockTable::freed_blocks(std::size_t count) const {
+  std::vector<PlacedBlock> freed;
+  for (const Address address : order_) {
+    if (const auto& entry = *blocks_.find(address); !entry.block.is_live()) freed.push_back(entry);
+  }
+  std::ranges::sort(freed, std::greater(),
+                    [&](const PlacedBlock& each) { return free_number_ - each.block.free_number; });
+  freed.erase(freed.begin(),
+              freed.end() - static_cast<std::ptrdiff_t>(std::min(count, freed.size())));
+  return freed;
+}
+
 void BlockTable::clear() { *this = {}; }
 
 }  // namespace accelscope::memory

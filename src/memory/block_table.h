@@ -96,6 +96,9 @@ class BlockTable {
   [[nodiscard]] std::vector<PlacedBlock> live_blocks(Address first = 0,
                                                      Address last = ~Address{0}) const;
 
+  /// The last `count` that are remembered, in the order they were freed.
+  [[nodiscard]] std::vector<PlacedBlock> freed_blocks(std::size_t count) const;
+
   [[nodiscard]] std::size_t entry_count() const { return blocks_.size(); }
   void clear();
 

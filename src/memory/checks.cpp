@@ -125,6 +125,13 @@ void CheckReader::end_launch(OpenLaunch launch, check::Depth depth, const std::s
   if (keeps_launches_) ended_.push_back(std::move(launch));
 }
 
+void CheckReader::add_launches(StringId kernel, std::uint64_t total, std::uint64_t count) {
+  if (!summary_) summary_.emplace();
+  add_coverage(
+      summary_->coverage,
+      {static_cast<check::Depth>(total), text(total >> 8U), count, {catalog_.text(kernel)}});
+}
+
 void CheckReader::add(const Event& event) {
   if (!summary_) summary_.emplace();
   switch (event.kind) {

@@ -26,6 +26,9 @@ class CheckReader {
     }
   }
 
+  /// Stands in for `count` launches of `kernel` whose `check_total` had `total` as its value.
+  void add_launches(StringId kernel, std::uint64_t total, std::uint64_t count);
+
   /// Adds to `findings`. Nothing if the process did not run under `check`.
   std::optional<check::Summary> finish(std::int32_t pid, const symbols::Origins& origins,
                                        std::vector<Finding>& findings);

@@ -38,6 +38,8 @@ class Course {
   [[nodiscard]] const std::optional<StepUsage>& widest() const { return widest_; }
 
  private:
+  friend struct Carrier;
+
   void take_period(PoolLedger& ledger);
   void add_row(const StepUsage& row);
 

@@ -19,12 +19,23 @@ struct Historian::Tracks {
     return found == by_pool.end() ? nullptr : &found->second;
   }
 
+  void start_from_checkpoint() {
+    for (auto& [id, track] : by_pool) {
+      track.begin_state();
+      for (const auto& [address, size] : track.pool().heaps) track.note_heap(true, address, size);
+    }
+  }
+
   void mark_end() {
     for (auto& [id, track] : by_pool) track.mark_end();
   }
 };
 
-Historian::Historian(Ledger& ledger) : ledger_(ledger), tracks_(std::make_unique<Tracks>()) {
+Historian::Historian(Ledger& ledger)
+    : ledger_(ledger),
+      tracks_(std::make_unique<Tracks>()),
+      completed_steps_(ledger.steps().completed()),
+      step_source_(ledger.steps().source()) {
   const std::vector<const Pool*> pools = ledger.pools();
   for (const Pool* pool : pools) tracks_->by_pool.try_emplace(pool->info.id, *pool, tracks_->now);
   ledger.listen([&](const Pool& pool) -> BlockListener {
@@ -56,6 +67,7 @@ void Historian::add(std::span<const trace::Event> coming) {
                   has_phase ? static_cast<trace::Phase>(event.value) : trace::Phase::other};
   if (event.kind == EventKind::allocate || event.kind == EventKind::free) return;
   if (event.kind == EventKind::teardown) tracks_->mark_end();
+  if (event.kind == EventKind::checkpoint) tracks_->start_from_checkpoint();
 
   PoolTrack* track = tracks_->find(event.pool);
   if (track == nullptr) return;

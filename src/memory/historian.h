@@ -34,7 +34,7 @@ class Historian {
   std::unique_ptr<Tracks> tracks_;
   std::vector<History::StepEnd> steps_;
   std::uint64_t step_stride_ = 1;
-  std::uint64_t completed_steps_ = 0;
+  std::uint64_t completed_steps_;
   std::optional<trace::StepSource> step_source_;
 };
 

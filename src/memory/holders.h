@@ -26,6 +26,8 @@ class Holders {
                                         const trace::Catalog& catalog) const;
 
  private:
+  friend struct Carrier;
+
   struct Verdict {
     StringId path = StringId::none;  ///< None if nothing leads there.
     Usage usage;

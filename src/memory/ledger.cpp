@@ -97,6 +97,35 @@ void Ledger::apply(std::span<const Event> events) {
   }
 }
 
+void Ledger::go_on_from(const trace::Checkpoint& checkpoint) {
+  trimmed_ = {checkpoint.events, checkpoint.time, steps_.source() ? steps_.completed() + 1 : 0};
+  last_time_ = checkpoint.time;
+  lost_selection_ = selection_.last() <= steps_.completed();
+  if (lost_selection_) {
+    selection_ = {};
+    for (Pool* each : pools_) each->ledger.follow_peak(true, checkpoint.time);
+  }
+  if (selection_.is_all()) return;
+  // The checkpoint was made of all steps.
+  for (Pool* each : pools_) {
+    each->course.forget_steps();
+    each->ledger.forget_peak();
+    each->ledger.follow_peak(selection_.includes(steps_.completed() + 1), checkpoint.time);
+  }
+}
+
+void Ledger::announce_blocks() {
+  --event_count_;
+  // A segment is there before the blocks in it.
+  for (const bool children : {false, true}) {
+    for (Pool* each : pools_) {
+      if (each->info.parent.empty() == children) continue;
+      each->ledger.announce_blocks();
+      waste_.adopt(each->info.id, each->ledger);
+    }
+  }
+}
+
 void Ledger::finish() {
   waste_.finish();
   releases_.settle_all();
@@ -153,6 +182,9 @@ void Ledger::apply_rare(const Event& event) {
         each->ledger.resume();
         each->course.restart_windows(each->ledger);
       }
+      break;
+    case EventKind::checkpoint:
+      announce_blocks();
       break;
     case EventKind::teardown:
       ended_ = true;

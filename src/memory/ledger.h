@@ -36,6 +36,9 @@ class Ledger {
 
   void apply(std::span<const trace::Event> events);
 
+  /// Once a checkpoint has been restored, and before the `checkpoint` event.
+  void go_on_from(const trace::Checkpoint& checkpoint);
+
   /// After the last event.
   void finish();
 
@@ -59,11 +62,17 @@ class Ledger {
   [[nodiscard]] const std::optional<ResidentAccount>& highest_resident() const { return highest_; }
   [[nodiscard]] const std::optional<ResidentAccount>& last_resident() const { return last_; }
 
+  [[nodiscard]] const std::optional<Trimmed>& trimmed() const { return trimmed_; }
+  /// Whether the steps that were asked for are all gone, so that all are shown instead.
+  [[nodiscard]] bool lost_selection() const { return lost_selection_; }
+  [[nodiscard]] bool is_torn_down() const { return ended_; }
   [[nodiscard]] bool is_paused() const { return paused_; }
   [[nodiscard]] bool was_resumed() const { return resumed_; }
   [[nodiscard]] bool was_scanned() const { return scanned_; }
 
  private:
+  friend struct Carrier;
+
   Pool& pool(PoolId id) {
     if (row(id) < by_id_.size() && by_id_[row(id)]) [[likely]] {
       return *by_id_[row(id)];
@@ -76,6 +85,7 @@ class Ledger {
   void apply_to_device(Pool& owner, const trace::Event& event);
   void annotate(const trace::Event& event);
   void end_window(Pool& owner, const trace::Event& event);
+  void announce_blocks();
   void end_step(std::uint64_t time);
   void sample(const trace::Event& event);
   void mark_unreachable(const trace::Event& event);
@@ -108,6 +118,8 @@ class Ledger {
   std::uint64_t peak_bytes_ = 0;
   std::optional<ResidentAccount> highest_;
   std::optional<ResidentAccount> last_;
+  std::optional<Trimmed> trimmed_;
+  bool lost_selection_ = false;
   bool paused_ = false;
   bool resumed_ = false;
   bool ended_ = false;

@@ -1,26 +1,14 @@
 #include "memory/peak_budget.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 
+#include "base/sizes.h"
 #include "base/text.h"
 
 namespace accelscope::memory {
 namespace {
-
-/// 0 if it is no unit.
-double bytes_in(std::string_view unit) {
-  std::string upper(unit);
-  for (char& letter : upper)
-    letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-  if (upper.empty() || upper == "B") return 1;
-  const std::size_t power = std::string_view("KMGT").find(upper[0]);
-  const std::string_view rest = std::string_view(upper).substr(1);
-  if (power == std::string_view::npos || !(rest.empty() || rest == "B" || rest == "IB")) return 0;
-  return std::pow(1024.0, static_cast<double>(power + 1));
-}
 
 double limit_of(const PeakBudget& budget, std::uint64_t baseline) {
   const auto base = static_cast<double>(baseline);

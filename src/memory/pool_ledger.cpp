@@ -249,6 +249,21 @@ void PoolLedger::follow_peak(bool on, std::uint64_t time) {
   update_peak(time);
 }
 
+void PoolLedger::forget_peak() {
+  peak_ = {};
+  peak_time_ = allocations_at_peak_ = 0;
+  for (Site& site : sites_) {
+    site.saved = {};
+    site.saved_for_peak = peak_number_;
+  }
+}
+
+void PoolLedger::announce_blocks() const {
+  if (!listener_) return;
+  for (const auto& [address, block] : table_.live_blocks())
+    listener_(true, address, block.size, stack_of(block));
+}
+
 void PoolLedger::report(const Fault& fault) {
   const auto [entry, added] = fault_rows_.try_emplace(
       {fault.kind, fault.stack, fault.allocated_by, fault.freed_by}, faults_.size());

@@ -16,6 +16,8 @@
 
 namespace accelscope::memory {
 
+struct CarriedBlocks;
+
 /// How much of a pool's history the events show, and so what a surprise proves.
 enum class Coverage : std::uint8_t {
   whole,
@@ -127,6 +129,16 @@ class PoolLedger {
   /// While this is off, the peak stays as it is.
   void follow_peak(bool on, std::uint64_t time);
 
+  void forget_peak();
+
+  [[nodiscard]] CarriedBlocks carry_blocks() const;
+
+  /// Into an empty table, once the count of allocations is known. False if they make no sense.
+  bool restore_blocks(const CarriedBlocks& carried);
+
+  /// Tells the listeners of every live block, as if it had just entered.
+  void announce_blocks() const;
+
   /// Events are missing from here on. The live blocks stay as they are.
   void pause() { paused_ = true; }
 
@@ -180,6 +192,8 @@ class PoolLedger {
   [[nodiscard]] bool makes_arenas(std::uint32_t site) const { return sites_[site].makes_arenas; }
 
  private:
+  friend struct Carrier;
+
   struct Site : Tally {
     StackId stack = StackId::none;
     std::uint32_t level = 0;  ///< Its place in `levels_`, plus 1; or 0.

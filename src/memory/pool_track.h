@@ -34,7 +34,8 @@ class PoolTrack {
   };
 
   /// Both must outlast it.
-  PoolTrack(const Pool& pool, const Now& now) : pool_(pool), now_(now) {}
+  PoolTrack(const Pool& pool, const Now& now)
+      : pool_(pool), now_(now), peak_bytes_(pool.ledger.peak().bytes) {}
 
   void enter(Address address, std::uint64_t size);
   void leave(Address address, std::uint64_t size, StackId stack);
@@ -85,7 +86,7 @@ class PoolTrack {
   std::vector<Portion> sites_;
   boost::unordered_flat_map<std::tuple<StackId, Role, trace::Phase>, std::uint32_t> site_rows_;
   std::deque<std::uint64_t> failures_;  ///< The events of the instants that are marked as such.
-  std::uint64_t peak_bytes_ = 0;
+  std::uint64_t peak_bytes_;            ///< A checkpoint's peak is none of the instants.
   std::uint64_t peak_event_ = 0;
 
   SegmentLog segments_;

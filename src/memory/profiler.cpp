@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "memory/leaks.h"
+
 namespace accelscope::memory {
 namespace {
 
@@ -114,7 +116,7 @@ Profiler::Profiler(const trace::ProcessReader& process, Ledger& ledger)
 
 void Profiler::add(const trace::Event& event) {
   current_ = event.kind;
-  if (event.kind == EventKind::teardown) torn_down_ = true;
+  torn_down_ = ledger_.is_torn_down() || event.kind == EventKind::teardown;
   if (event.kind == EventKind::reserved || event.kind == EventKind::heap_begin) note_reserve(event);
   if (step_source_ == ledger_.steps().source()) return;
   // A better source of steps voids those so far.
@@ -138,6 +140,13 @@ void Profiler::enter(const Pool& pool, Watch& watch, Address address, std::uint6
       pool.info.name == "host") {
     watch.live_arenas[address] = stack;
     count_arena(pool, watch.arenas[stack], true);
+  }
+  if (python_ && current_ == EventKind::checkpoint && size == trace::arena_bytes &&
+      pool.info.name == "host" &&
+      pool.ledger.table().find(address)->state == Block::State::mapping) {
+    watch.live_arenas[address] = stack;
+    Arenas& arenas = watch.arenas[stack];
+    arenas.at_end = arenas.live += one_arena;
   }
   // A block also enters when a failed free is undone, or a mapping is cut.
   const bool is_new = current_ == EventKind::allocate || current_ == EventKind::create ||
@@ -185,8 +194,13 @@ PoolProfile Profiler::finish(const Pool& pool, const Watch& watch, const Origins
   for (const trace::PoolInfo& other : process_.info.pools) {
     if (reserves_from(other, pool.info)) children.insert(other.name);
   }
+  // A checkpoint does not tell which blocks were taken as segments, but no user asks for one.
+  const bool guesses =
+      ledger_.trimmed() && std::ranges::any_of(ledger_.pools(), [&](const Pool* other) {
+        return other->reserve && reserves_from(other->info, pool.info);
+      });
   const auto kind_of = [&](StackId stack) {
-    if (watch.segments.contains(stack) ||
+    if (watch.segments.contains(stack) || (guesses && !is_allocated_directly(stack, origins)) ||
         (!children.empty() && children.contains(origins.label(stack).owner))) {
       return SiteKind::segments;
     }

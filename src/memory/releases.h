@@ -46,6 +46,8 @@ class Releases {
   }
 
  private:
+  friend struct Carrier;
+
   struct Pending {
     Pool* guess;
     trace::Event release;

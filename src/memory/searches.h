@@ -22,6 +22,8 @@ class Searches {
   [[nodiscard]] bool was_snapshot_cut_short() const { return snapshot_cut_short_; }
 
  private:
+  friend struct Carrier;
+
   ModuleNames module_names_;
   trace::SearchReason reason_ = trace::SearchReason::survey;
   bool cut_short_ = false;

@@ -27,6 +27,8 @@ class Series {
   [[nodiscard]] const std::vector<Sample>& samples() const { return samples_; }
 
  private:
+  friend struct Carrier;
+
   std::vector<Level> take_open();
 
   std::vector<Sample> samples_;

@@ -31,6 +31,8 @@ class Shortages {
   void finish();
 
  private:
+  friend struct Carrier;
+
   /// Like failures of one thread, of which it is not yet known what came.
   struct Open {
     Pool* pool;

@@ -23,6 +23,8 @@ class Steps {
   [[nodiscard]] std::optional<trace::StepSource> source() const { return source_; }
 
  private:
+  friend struct Carrier;
+
   struct OpenRange {
     std::uint32_t thread = 0;
     std::optional<std::uint64_t> range;

@@ -119,6 +119,7 @@ ProcessSummary summarize(const Ledger& ledger, const trace::ProcessInfo& process
                          std::optional<std::uint64_t> host_capacity) {
   ProcessSummary summary{.info = process,
                          .events = ledger.event_count(),
+                         .trimmed = ledger.trimmed(),
                          .peak_bytes = ledger.peak_bytes(),
                          .paused = ledger.is_paused(),
                          .highest_resident = ledger.highest_resident(),

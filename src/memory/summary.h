@@ -112,6 +112,7 @@ struct ProcessSummary {
   bool is_command = false;  ///< The last image of the process that `run` started.
   std::optional<std::int32_t> signal;
   std::uint64_t events = 0;
+  std::optional<Trimmed> trimmed;
   std::uint64_t peak_bytes = 0;
   bool paused = false;  ///< The "end" is then the moment that recording stopped.
   std::optional<ResidentAccount> highest_resident;

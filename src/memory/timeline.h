@@ -44,6 +44,8 @@ class Timeline {
   [[nodiscard]] const std::vector<RangeTally>& ranges() const { return ranges_; }
 
  private:
+  friend struct Carrier;
+
   struct OpenRange {
     std::size_t tally = 0;
     std::uint64_t time = 0;

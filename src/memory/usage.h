@@ -71,6 +71,13 @@ struct Reserve {
   std::uint64_t peak_bytes = 0;
 };
 
+/// The oldest part of a process's events, which a checkpoint stands in for.
+struct Trimmed {
+  std::uint64_t events = 0;
+  std::uint64_t time = 0;
+  std::uint64_t steps = 0;  ///< Those that lay in it, wholly or in part.
+};
+
 /// One sample of a device's memory, and what the ledger held of it at that instant.
 struct DeviceAccount {
   std::uint64_t time = 0;

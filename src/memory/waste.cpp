@@ -102,6 +102,23 @@ void Waste::apply(const Event& event) {
   }
 }
 
+void Waste::adopt(PoolId id, const PoolLedger& ledger) {
+  const auto named = pools_.find(id);
+  if (named == pools_.end() || ended_) return;
+  Tensors& pool = named->second;
+  for (const auto& [address, block] : ledger.table().live_blocks()) {
+    const StackId stack = ledger.stack_of(block);
+    // A user that never ends keeps it out of every stretch.
+    const Tensor& tensor = pool.live[address] = {.size = std::min(block.size, largest_tensor),
+                                                 .birth = ++pool.allocations,
+                                                 .allocated = stack,
+                                                 .source = &pool.sources[origins_->key(stack)],
+                                                 .users = 1};
+    pool.bytes += tensor.size;
+  }
+  pool.levels.add(pool.bytes);
+}
+
 void Waste::finish() { forget_all(exited_); }
 
 void Waste::allocate(Tensors& pool, const Event& event) {
@@ -236,6 +253,10 @@ void Waste::add_to(ProcessSummary& summary) const {
         "waste was not judged: torch.compile's kernels use tensors without calling operators; "
         "run with TORCHDYNAMO_DISABLE=1");
     return;
+  }
+  if (summary.trimmed && !pools_.empty()) {
+    summary.info.notes.emplace_back(
+        "waste was judged only for the tensors, and by the peak, since the trace was trimmed");
   }
   if (operators_ != 0 && !any_use_) {
     summary.info.notes.emplace_back(

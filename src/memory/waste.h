@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "memory/mended_peak.h"
+#include "memory/pool_ledger.h"
 #include "memory/summary.h"
 #include "symbols/origins.h"
 #include "trace/process.h"
@@ -21,12 +22,17 @@ class Waste {
 
   void apply(std::span<const trace::Event> events);
 
+  /// The live blocks of a checkpoint take room, but nothing is known of their uses.
+  void adopt(PoolId id, const PoolLedger& ledger);
+
   /// After the last event.
   void finish();
 
   void add_to(ProcessSummary& summary) const;
 
  private:
+  friend struct Carrier;
+
   /// A stretch, as the evidence for a finding.
   struct Example {
     std::uint64_t high_bytes = 0;  ///< The most that the pool held during it.

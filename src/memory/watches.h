@@ -23,6 +23,8 @@ class Watches {
   void add_to(ProcessSummary& summary, const symbols::Origins& origins) const;
 
  private:
+  friend struct Carrier;
+
   struct Home {
     const Pool* pool;
     Address address;

@@ -40,6 +40,19 @@ StringId Definitions::string(std::string_view text) {
   return StringId{intern(strings_, string_count_, key, tag, Definition::string, text)};
 }
 
+StringId Definitions::passing_string(std::string_view text) {
+  if (text.empty()) return StringId::none;
+  const auto [key, tag] = fingerprint(text);
+  std::uint32_t id = 0;
+  if (passing_strings_.find(key, tag + passing_chunk_.load(std::memory_order_relaxed), id))
+    return StringId{id};
+  const std::lock_guard guard(lock_);
+  id = trace::passing_bit | ++passing_count_;
+  if (!append_passing(Definition::passing_string, id, text)) return StringId::none;
+  passing_strings_.insert(key, tag + passing_chunk_.load(std::memory_order_relaxed), id);
+  return StringId{id};
+}
+
 std::uint32_t Definitions::module(std::string_view path, std::string_view build_id) {
   const auto [key, tag] = fingerprint(path, fingerprint(build_id).first);
   return intern(modules_, module_count_, key, tag, Definition::module, path, build_id);

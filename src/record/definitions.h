@@ -18,9 +18,14 @@ namespace accelscope::record {
 /// its number, so no event that survives a kill refers to one that did not.
 class Definitions {
  public:
-  void open(ImageFile& file) { writer_.open(file, trace::definition_stream); }
+  void open(ImageFile& file) {
+    writer_.open(file, trace::definition_stream);
+    passing_writer_.open(file, trace::passing_stream);
+  }
 
   StringId string(std::string_view text);
+  /// For the event that is about to be written, and no later one: see `trace::passing_stream`.
+  StringId passing_string(std::string_view text);
   std::uint32_t module(std::string_view path, std::string_view build_id);
   FrameId python_frame(StringId file, StringId function, std::uint32_t line);
   FrameId native_frame(std::uint32_t module, std::uint64_t offset);
@@ -44,11 +49,11 @@ class Definitions {
     return stacks_.find(hash, row(frame), id) ? StackId{id} : StackId::none;
   }
 
-  /// Writes a record that has no number.
+  /// Writes a record that has no number, and may be dropped with the events of its time.
   template <class... Fields>
-  void write(trace::Definition kind, const Fields&... fields) {
+  void write_passing(trace::Definition kind, const Fields&... fields) {
     const std::lock_guard guard(lock_);
-    append(kind, fields...);
+    append_passing(kind, fields...);
   }
 
   void write_encoded(std::string_view record);
@@ -67,13 +72,27 @@ class Definitions {
     return true;
   }
 
-  // At their largest these hold 16, 4, 2 and 0.25 MiB.
+  template <class... Fields>
+  bool append_passing(const Fields&... fields) {
+    const std::size_t bytes = max_record_bytes(fields...);
+    if (!passing_writer_.fits(bytes) && !passing_writer_.start_chunk(bytes)) return false;
+    passing_writer_.commit(put_record(passing_writer_.cursor(), fields...));
+    passing_chunk_.store(passing_writer_.chunk_count(), std::memory_order_relaxed);
+    return true;
+  }
+
+  // At their largest these hold 16, 4, 2, 0.25 and 0.5 MiB.
   SharedMap<std::uint32_t, 20> stacks_;
   SharedMap<std::uint32_t, 18> frames_;
   SharedMap<std::uint32_t, 17> strings_;
   SharedMap<std::uint32_t, 14> modules_;
+  /// Its tags include `passing_chunk_`, so that a new chunk defines each string again.
+  SharedMap<std::uint32_t, 15> passing_strings_;
+  std::atomic<std::uint32_t> passing_chunk_{0};
   SpinLock lock_;
   StreamWriter writer_;
+  StreamWriter passing_writer_;
+  std::uint32_t passing_count_ = 0;
   std::uint32_t stack_count_ = 0;
   std::uint32_t frame_count_ = 0;
   std::uint32_t string_count_ = 0;

@@ -55,7 +55,7 @@ template <class... Fields>
 bool write(trace::Definition kind, const Fields&... fields) {
   const ScopedActivity activity(Activity::recording);
   if (activity.interrupts_recorder()) return false;
-  open_process().tables.definitions.write(kind, fields...);
+  open_process().tables.definitions.write_passing(kind, fields...);
   return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 
+#include "record/room.h"
 #include "trace/checksum.h"
 
 namespace accelscope::record {
@@ -46,21 +47,37 @@ long map_new_bytes(const Descriptor& file, std::uint64_t offset, std::size_t byt
   return pages;
 }
 
+/// Another thread may close every descriptor, ours among them.
+long open_and_map(const char* path, int flags, std::uint64_t offset, std::size_t bytes) {
+  constexpr int most_tries = 1000;
+  long pages = -EBADF;
+  for (int tries = 0; pages == -EBADF && tries < most_tries; ++tries) {
+    Descriptor file(path, O_RDWR | flags);
+    pages = map_new_bytes(file, offset, bytes);
+    if (pages == -EBADF) file.abandon();
+  }
+  return pages;
+}
+
 }  // namespace
 
 void ImageFile::create(std::string_view directory, trace::ControlBlock& control, bool forked) {
   control_ = &control;
-  FixedText<32> image;
-  image << process_id() << "-" << trace::shared(control.images).fetch_add(1) + 1;
-  path_ << directory << "/" << image.view() << trace::raw_extension;
+  directory_ << directory;
+  // With a bound, the folder of pieces takes a page too.
+  int error = take_room(control, directory_.c_str(), 2 * page_bytes());
+  image_ << process_id() << "-" << trace::shared(control.images).fetch_add(1) + 1;
+  if (error == 0 && is_bounded(control)) error = create_folder();
 
   // Under its real name the file always has a whole header, whenever the process is killed.
   PathText draft;
-  draft << directory << "/." << image.view();
-  int error = create_header(draft.c_str(), forked);
+  draft << directory << "/." << image_.view();
+  if (error == 0) error = create_header(draft.c_str(), forked);
   if (error == 0) {
+    PathText path;
+    path << directory << "/" << image_.view() << trace::raw_extension;
     error = -static_cast<int>(
-        system_call(SYS_renameat, AT_FDCWD, draft.c_str(), AT_FDCWD, path_.c_str()));
+        system_call(SYS_renameat, AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str()));
   }
   if (error != 0) {
     system_call(SYS_unlinkat, AT_FDCWD, draft.c_str(), 0);
@@ -95,25 +112,61 @@ int ImageFile::create_header(const char* draft, bool forked) {
   return 0;
 }
 
-void* ImageFile::extend(std::size_t bytes) {
+int ImageFile::create_folder() {
+  PathText path;
+  path << directory_.view() << "/" << image_.view() << trace::pieces_extension;
+  const long made = system_call(SYS_mkdirat, AT_FDCWD, path.c_str(), 0700);
+  system_call(SYS_fchmodat, AT_FDCWD, path.c_str(), 0700);
+  return static_cast<int>(-made);
+}
+
+std::size_t ImageFile::full_chunk_bytes() const {
+  if (control_ == nullptr || !is_bounded(*control_)) return trace::max_raw_chunk_bytes;
+  return std::max<std::size_t>(trace::shared(control_->piece_bytes).load(), page_bytes());
+}
+
+void* ImageFile::extend(std::uint32_t stream, std::uint32_t sequence, std::size_t bytes) {
   if (!is_writable()) return nullptr;
-  const std::uint64_t offset = claimed_bytes_.fetch_add(bytes);
-  const long pages = map_new_bytes(Descriptor(path_.c_str(), O_RDWR), offset, bytes);
-  if (pages < 0) {
-    stop(static_cast<int>(-pages));
+  if (const int error = take_room(*control_, directory_.c_str(), bytes)) {
+    stop(error);
     return nullptr;
   }
+  const bool apart = is_bounded(*control_) && stream != trace::definition_stream;
+  const long pages = apart ? map_piece(stream, sequence, bytes) : map_in_file(bytes);
+  if (pages >= 0) return reinterpret_cast<void*>(pages);
+  stop(static_cast<int>(-pages));
+  return nullptr;
+}
+
+long ImageFile::map_piece(std::uint32_t stream, std::uint32_t sequence, std::size_t bytes) {
+  PathText path;
+  path << directory_.view() << "/" << image_.view() << trace::pieces_extension << "/" << stream
+       << "-" << sequence;
+  const long pages = open_and_map(path.c_str(), O_CREAT, 0, bytes);
+  system_call(SYS_fchmodat, AT_FDCWD, path.c_str(), 0600);
+  return pages;
+}
+
+long ImageFile::map_in_file(std::size_t bytes) {
+  PathText path;
+  path << directory_.view() << "/" << image_.view() << trace::raw_extension;
+  const std::uint64_t offset = claimed_bytes_.fetch_add(bytes);
+  const long pages = open_and_map(path.c_str(), 0, offset, bytes);
+  if (pages < 0) return pages;
   const auto file_bytes = trace::shared(header_->file_bytes);
   std::uint64_t known = file_bytes.load();
   while (known < offset + bytes && !file_bytes.compare_exchange_weak(known, offset + bytes)) {
   }
-  return reinterpret_cast<void*>(pages);
+  return pages;
 }
 
 void ImageFile::stop(int error) {
   writable_.store(false);
   if (header_ != nullptr) {
-    trace::shared(header_->stop_time).store(trace::read_clock_ordered(control_->settings.clock));
+    // The first stop counts: after it, events are missing.
+    std::uint64_t never = 0;
+    const std::uint64_t now = trace::read_clock_ordered(control_->settings.clock);
+    trace::shared(header_->stop_time).compare_exchange_strong(never, now);
     trace::shared(header_->stop_error).store(error);
   }
   // `run` tells the user. Descriptor 2 of this process may be anything by now.
@@ -125,10 +178,11 @@ void ImageFile::stop(int error) {
 
 bool StreamWriter::start_chunk(std::size_t bytes) {
   // Chunks grow with use, so that a thousand quiet threads cost little memory or disk.
-  const std::size_t wanted = std::max(page_bytes() << std::min(sequence_, 6U),
-                                      std::bit_ceil(bytes + sizeof(trace::RawChunkHeader)));
+  const std::size_t wanted =
+      std::max(std::min(page_bytes() << std::min(sequence_, 6U), file_->full_chunk_bytes()),
+               std::bit_ceil(bytes + sizeof(trace::RawChunkHeader)));
   const std::size_t size = std::min(wanted, trace::max_raw_chunk_bytes);
-  auto* chunk = static_cast<trace::RawChunkHeader*>(file_->extend(size));
+  auto* chunk = static_cast<trace::RawChunkHeader*>(file_->extend(stream_, sequence_, size));
   if (chunk == nullptr) return false;
   if (chunk_ != nullptr) {
     trace::shared(chunk_->checksum).store(trace::checksum(chunk_ + 1, chunk_->committed));

@@ -21,20 +21,28 @@ class ImageFile {
   /// Null if the file could not be created.
   [[nodiscard]] trace::RawHeader* header() const { return header_; }
 
-  /// Fresh zeroed bytes of the file, mapped and backed by disk space; or null, having stopped.
-  void* extend(std::size_t bytes);
+  /// The size that chunks should grow to.
+  [[nodiscard]] std::size_t full_chunk_bytes() const;
+
+  /// Zeroed bytes for a chunk, mapped and backed by disk space; or null, having stopped. Under
+  /// `--max-size` it may wait for `run` to make room.
+  void* extend(std::uint32_t stream, std::uint32_t sequence, std::size_t bytes);
 
   /// Ends all recording in this process. An event that depends on a lost one is thus never written.
   void stop(int error);
 
  private:
   int create_header(const char* draft, bool forked);
+  int create_folder();
+  long map_piece(std::uint32_t stream, std::uint32_t sequence, std::size_t bytes);
+  long map_in_file(std::size_t bytes);
 
   std::atomic<bool> writable_{false};
   trace::RawHeader* header_ = nullptr;
   trace::ControlBlock* control_ = nullptr;
   std::atomic<std::uint64_t> claimed_bytes_{0};
-  PathText path_;
+  PathText directory_;
+  FixedText<32> image_;
 };
 
 /// Appends records to one stream of an image's file. Only one thread at a time may use it.
@@ -53,6 +61,7 @@ class StreamWriter {
   bool start_chunk(std::size_t bytes);
 
   [[nodiscard]] char* cursor() const { return cursor_; }
+  [[nodiscard]] std::uint32_t chunk_count() const { return sequence_; }
 
   /// Publishes the whole records that were written from `cursor` up to `end`.
   void commit(char* end) {

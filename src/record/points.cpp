@@ -16,7 +16,7 @@ using trace::EventKind;
 using Details = std::span<const accelscope_detail>;
 
 std::uint64_t string_of(const char* text) {
-  return text == nullptr || *text == 0 ? 0 : row(Recording::definitions().string(text));
+  return text == nullptr || *text == 0 ? 0 : row(Recording::definitions().passing_string(text));
 }
 
 /// Names and keys seldom change, so where one lies is a good guess at which it is. A literal cannot

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
@@ -90,6 +91,9 @@ class Descriptor {
 
   [[nodiscard]] long number() const { return number_; }
   [[nodiscard]] int error() const { return number_ < 0 ? static_cast<int>(-number_) : 0; }
+
+  /// For one that the program has closed: its number may be another file's by now.
+  void abandon() { number_ = -EBADF; }
 
   /// The number of bytes read, which is 0 after an error.
   std::size_t read_at(std::uint64_t offset, void* into, std::size_t bytes) const {

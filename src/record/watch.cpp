@@ -10,6 +10,7 @@
 
 #include "accelscope/accelscope.h"
 #include "record/recording.h"
+#include "record/room.h"
 
 namespace accelscope::record {
 
@@ -138,7 +139,9 @@ void dump(Slot& slot, std::uint32_t number) {
   PathText path;
   path << the_recorder.directory.view() << "/watch-" << process_id() << "-" << number << "-"
        << slot.dumps++ << ".bin";
-  if (!write_file(path.c_str(), slot.copy, slot.bytes)) note_about(slot, "could not be dumped");
+  if (!fits_disk(*the_recorder.control, the_recorder.directory.c_str(), slot.bytes) ||
+      !write_file(path.c_str(), slot.copy, slot.bytes))
+    note_about(slot, "could not be dumped");
 }
 
 StackId stack_of(Look& look, Recording& recording) {

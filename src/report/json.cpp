@@ -257,6 +257,10 @@ Json growth_json(const Growth& growth) {
           {"steps_left", or_null(growth.steps_left)}};
 }
 
+Json trimmed_json(const memory::Trimmed& trimmed) {
+  return {{"events", trimmed.events}, {"until_ms", milliseconds(trimmed.time)}};
+}
+
 Json process_json(const ProcessSummary& process) {
   const trace::ProcessInfo& info = process.info;
   return {{"pid", info.pid},
@@ -274,6 +278,7 @@ Json process_json(const ProcessSummary& process) {
           {"forked", info.forked},
           {"paused", process.paused},
           {"events", process.events},
+          {"trimmed", or_null(process.trimmed, trimmed_json)},
           {"peak_bytes", process.peak_bytes},
           {"resident_peak", or_null(process.highest_resident, resident_json)},
           {"resident_end", or_null(process.last_resident, resident_json)},

@@ -22,6 +22,7 @@ enum class ChunkType : std::uint32_t {
   events = 4,
   checkpoint = 5,
   end = 6,
+  progress = 7,
 };
 
 struct Chunk {

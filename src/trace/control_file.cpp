@@ -131,6 +131,29 @@ void ControlFile::refine_time_scale() {
              static_cast<double>(now.ticks - block_->time.origin));
 }
 
+void ControlFile::allow(std::uint64_t taken_bytes, std::uint32_t piece_bytes) {
+  shared(block_->piece_bytes).store(piece_bytes);
+  shared(block_->allowed_bytes).store(taken_bytes);
+}
+
+void ControlFile::beat() {
+  const auto heartbeat = shared(block_->heartbeat);
+  // It stays odd, and so never comes round to 0.
+  if (std::uint32_t last = heartbeat.load(); last != 0)
+    heartbeat.compare_exchange_strong(last, last + 2);
+}
+
+void ControlFile::end_heartbeat() {
+  shared(block_->heartbeat).store(0);
+  syscall(SYS_futex, &block_->heartbeat, FUTEX_WAKE, 1);
+}
+
+void ControlFile::wait_for_takers() const {
+  const timespec patience{.tv_sec = 0, .tv_nsec = 100'000'000};
+  if (const std::uint32_t last = shared(block_->heartbeat).load(); last != 0)
+    syscall(SYS_futex, &block_->heartbeat, FUTEX_WAIT, last, &patience);
+}
+
 std::optional<ControlFile::Failure> ControlFile::first_failure() const {
   const std::int32_t error = shared(block_->first_error).load();
   if (error == 0) return std::nullopt;

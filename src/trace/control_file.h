@@ -41,6 +41,21 @@ class ControlFile {
   /// The first time that a process had to stop recording.
   [[nodiscard]] std::optional<Failure> first_failure() const;
 
+  /// Recording stops where it would leave less than this free on the disk.
+  void spare(std::uint64_t bytes) { shared(block_->spared_bytes).store(bytes); }
+  [[nodiscard]] std::uint64_t spared_bytes() const { return shared(block_->spared_bytes).load(); }
+
+  // The bound of `--max-size`: see `ControlBlock`.
+  [[nodiscard]] std::uint64_t taken_bytes() const { return shared(block_->taken_bytes).load(); }
+  void take(std::uint64_t bytes) { shared(block_->taken_bytes) += bytes; }
+  void allow(std::uint64_t taken_bytes, std::uint32_t piece_bytes);
+  /// Tells those that wait for room that it is worth it. Does nothing after `end_heartbeat`.
+  void beat();
+  void start_heartbeat() { shared(block_->heartbeat).store(1); }
+  void end_heartbeat();
+  /// Returns when a process has taken room or waits for some, at `end_heartbeat`, or after 0.1 s.
+  void wait_for_takers() const;
+
   [[nodiscard]] std::uint32_t image_count() const { return shared(block_->images).load(); }
   [[nodiscard]] Clock clock() const { return block_->settings.clock; }
 

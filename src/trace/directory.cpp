@@ -126,15 +126,25 @@ bool Directory::claim() {
 }
 
 void Directory::remove_raw(const std::string& image) const {
-  unlink(samples_path(raw_path(image)).c_str());
+  // While the raw file is there, a reader counts on the others.
   unlink(raw_path(image).c_str());
+  unlink(samples_path(raw_path(image)).c_str());
+  std::error_code error;
+  fs::remove_all(pieces_path(raw_path(image)), error);
 }
 
 void Directory::remove_drafts() const {
   for (const Path& entry : entries_of(path())) {
     const std::string name = entry.filename();
-    const bool ours = name.starts_with(".session.") || name.find(".trace.") != std::string::npos;
+    const bool ours = name.starts_with(".session.") || name.find(".trace.") != std::string::npos ||
+                      name.find(".samples.") != std::string::npos;
     if (ours && name.starts_with('.') && name.ends_with(".part")) unlink(entry.c_str());
+    const std::string image = entry.stem();
+    const bool is_raws = entry.extension() == pieces_extension || entry == samples_path(entry);
+    if (is_raws && image_number(image) && access(packed_path(image).c_str(), F_OK) == 0 &&
+        access(raw_path(image).c_str(), F_OK) != 0) {
+      remove_raw(image);
+    }
   }
 }
 

@@ -101,6 +101,9 @@ enum class EventKind : std::uint8_t {
   launch_detail = 71,
   check_total = 72,
   check_detail = 73,
+
+  /// Never stored. It opens the replay of a trimmed image: the blocks that were live enter here.
+  checkpoint = 255,
 };
 
 /// The lowest that a program has is the one that counts.
@@ -163,6 +166,8 @@ constexpr bool is_point_event(EventKind kind) {
   return kind >= EventKind::span_begin && kind <= EventKind::text_attribute;
 }
 
-constexpr bool is_check_event(EventKind kind) { return kind >= EventKind::fault; }
+constexpr bool is_check_event(EventKind kind) {
+  return kind >= EventKind::fault && kind <= EventKind::check_detail;
+}
 
 }  // namespace accelscope::trace

@@ -38,8 +38,9 @@ Event read_shape(ByteReader& in) {
 
 }  // namespace
 
-EventEncoder::EventEncoder()
-    : shape_cache_(1U << cache_bits),
+EventEncoder::EventEncoder(std::uint64_t first)
+    : first_(first),
+      shape_cache_(1U << cache_bits),
       address_cache_(1U << cache_bits),
       times_(max_chunk_events),
       shape_rows_(max_chunk_events),
@@ -161,6 +162,18 @@ std::optional<std::uint64_t> EventDecoder::decode(std::string_view payload,
     if (column.failed() || !column.done()) return std::nullopt;
   }
   return first;
+}
+
+std::span<Event> EventSequence::add(std::string_view payload) {
+  const auto first = decoder_.decode(payload, events_);
+  if (!first || *first < next_ || events_.empty()) return {};
+  const bool follows = *first == next_;
+  known_ += events_.size();
+  next_ = *first + events_.size();
+  if (!follows) {
+    events_.insert(events_.begin(), Event{.time = events_[0].time, .kind = EventKind::resume});
+  }
+  return events_;
 }
 
 }  // namespace accelscope::trace

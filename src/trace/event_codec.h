@@ -19,7 +19,8 @@ inline constexpr std::size_t max_chunk_events = std::size_t{1} << 16U;
 
 class EventEncoder {
  public:
-  EventEncoder();
+  /// `first` is the number of the first event that will be added.
+  explicit EventEncoder(std::uint64_t first = 0);
 
   /// Times must not decrease, and a chunk holds at most `max_chunk_events`.
   void add(std::span<const Event> events);
@@ -44,7 +45,7 @@ class EventEncoder {
     std::uint32_t position = 0;  ///< From 1.
   };
 
-  std::uint64_t first_ = 0;
+  std::uint64_t first_;
   std::uint32_t count_ = 0;
   std::uint64_t time_ = 0;
   Address new_address_ = 0;
@@ -74,6 +75,26 @@ class EventDecoder {
   std::string new_shapes_;
   std::string new_addresses_;
   std::vector<Event> shapes_;
+};
+
+/// One image's events chunks, in order. Where events are missing it puts in a `resume`.
+class EventSequence {
+ public:
+  /// Before the first chunk: a checkpoint stands in for this many events.
+  void start_at(std::uint64_t number) { next_ = known_ = number; }
+
+  /// Valid until the next call. Empty for a chunk that is malformed or out of place.
+  std::span<Event> add(std::string_view payload);
+
+  [[nodiscard]] std::uint64_t next_number() const { return next_; }
+  /// How many of those before it were read, or stood in for.
+  [[nodiscard]] std::uint64_t known() const { return known_; }
+
+ private:
+  EventDecoder decoder_;
+  std::vector<Event> events_;
+  std::uint64_t next_ = 0;
+  std::uint64_t known_ = 0;
 };
 
 }  // namespace accelscope::trace

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "trace/column.h"
+
 template <class Value>
 struct nlohmann::adl_serializer<std::optional<Value>> {
   static void to_json(json& out, const std::optional<Value>& value) {
@@ -31,8 +33,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Session, writer, program, workin
                                                 host_name, start_unix_ns, host, memory_limit,
                                                 machine_memory, own_paths, run_pid, obstacle,
                                                 exit_status, signal, oom_kills, oom_suspects,
-                                                images, clock_error_ns)
+                                                images, clock_error_ns, max_size, needed_size,
+                                                trimmed_until, dropped_images, dropped_images_until)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Trailer, events, losses)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, events, tick, streams)
 
 namespace {
 
@@ -66,6 +70,22 @@ class ShallowBuilder : public nlohmann::detail::json_sax_dom_parser<Json> {
 std::string encode(const Session& session) { return to_cbor(session); }
 std::string encode(const ProcessInfo& process) { return to_cbor(process); }
 std::string encode(const Trailer& trailer) { return to_cbor(trailer); }
+std::string encode(const Progress& progress) { return to_cbor(progress); }
+
+std::string encode(const Checkpoint& checkpoint) {
+  ByteWriter out;
+  out.varint(checkpoint.events);
+  out.varint(checkpoint.time);
+  out.text(checkpoint.state);
+  return std::string(out.bytes());
+}
+
+std::optional<Checkpoint> decode_checkpoint(std::string_view payload) {
+  ByteReader in(payload);
+  Checkpoint checkpoint{in.varint(), in.varint(), std::string(in.text())};
+  if (in.failed()) return std::nullopt;
+  return checkpoint;
+}
 
 template <class Metadata>
 std::optional<Metadata> decode(std::string_view payload) {
@@ -82,5 +102,6 @@ std::optional<Metadata> decode(std::string_view payload) {
 template std::optional<Session> decode(std::string_view);
 template std::optional<ProcessInfo> decode(std::string_view);
 template std::optional<Trailer> decode(std::string_view);
+template std::optional<Progress> decode(std::string_view);
 
 }  // namespace accelscope::trace

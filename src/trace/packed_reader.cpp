@@ -16,14 +16,16 @@ class PackedReader final : public ProcessReader {
   explicit PackedReader(ChunkReader file) : file_(std::move(file)), chunk_(file_.next()) {
     read_info();
     read_catalog();
+    read_checkpoint();
   }
 
   std::span<const Event> next() override {
     for (; chunk_; chunk_ = file_.next()) {
       if (chunk_->type == ChunkType::end) trailer_ = decode<Trailer>(chunk_->payload);
-      if (chunk_->type == ChunkType::events && decode_events(chunk_->payload)) {
+      if (chunk_->type != ChunkType::events) continue;
+      if (const std::span<Event> events = events_.add(chunk_->payload); !events.empty()) {
         chunk_ = file_.next();
-        return events_;
+        return events;
       }
     }
     if (!std::exchange(finished_, true)) account_for_losses();
@@ -59,16 +61,9 @@ class PackedReader final : public ProcessReader {
     }
   }
 
-  bool decode_events(std::string_view payload) {
-    const auto first = decoder_.decode(payload, events_);
-    if (!first || *first < next_event_ || events_.empty()) return false;
-    const bool follows = *first == next_event_;
-    events_read_ += events_.size();
-    next_event_ = *first + events_.size();
-    if (!follows) {
-      events_.insert(events_.begin(), Event{.time = events_[0].time, .kind = EventKind::resume});
-    }
-    return true;
+  void read_checkpoint() {
+    checkpoint = decode_checkpoint(take(ChunkType::checkpoint).value_or(""));
+    if (checkpoint) events_.start_at(checkpoint->events);
   }
 
   void account_for_losses() {
@@ -79,12 +74,12 @@ class PackedReader final : public ProcessReader {
     if (file_.cut_short() || (!trailer_ && causes.empty())) {
       causes.push_back(fmt::format("{} is truncated after {} and {}", file_.name(),
                                    count_of(file_.offset(), "byte"),
-                                   count_of(events_read_, "whole event")));
+                                   count_of(events_.known(), "whole event")));
     }
-    const std::uint64_t written = trailer_ ? trailer_->events : next_event_;
-    if (written > events_read_) {
-      causes.push_back(
-          fmt::format("{} of its events could not be read", format_count(written - events_read_)));
+    const std::uint64_t written = trailer_ ? trailer_->events : events_.next_number();
+    if (written > events_.known()) {
+      causes.push_back(fmt::format("{} of its events could not be read",
+                                   format_count(written - events_.known())));
     }
     losses.insert(losses.begin(), causes.begin(), causes.end());
     if (trailer_) losses.insert(losses.end(), trailer_->losses.begin(), trailer_->losses.end());
@@ -92,10 +87,7 @@ class PackedReader final : public ProcessReader {
 
   ChunkReader file_;
   std::optional<Chunk> chunk_;
-  EventDecoder decoder_;
-  std::vector<Event> events_;
-  std::uint64_t next_event_ = 0;
-  std::uint64_t events_read_ = 0;
+  EventSequence events_;
   std::optional<Trailer> trailer_;
   bool finished_ = false;
 };

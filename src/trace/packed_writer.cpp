@@ -12,6 +12,12 @@ PackedWriter::PackedWriter(const Path& path, const ProcessInfo& info, const Cata
   write(ChunkType::catalog, encode_catalog(catalog));
 }
 
+void PackedWriter::start_from(const Checkpoint& checkpoint) {
+  write(ChunkType::checkpoint, encode(checkpoint));
+  events_ = checkpoint.events;
+  encoder_ = EventEncoder(checkpoint.events);
+}
+
 void PackedWriter::add(std::span<const Event> events) {
   events_ += events.size();
   while (!error_ && !events.empty()) {

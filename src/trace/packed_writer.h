@@ -17,6 +17,9 @@ class PackedWriter {
   PackedWriter(const Path& path, const ProcessInfo& info, const Catalog& catalog,
                std::size_t chunk_events = max_chunk_events);
 
+  /// Before any event: those that are added go on from `checkpoint`.
+  void start_from(const Checkpoint& checkpoint);
+
   void add(std::span<const Event> events);
 
   /// Gives the first error of any step, so that a caller can analyse on through a full disk.

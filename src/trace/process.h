@@ -88,6 +88,15 @@ struct ProcessInfo {
   bool operator==(const ProcessInfo&) const = default;
 };
 
+/// What stands in for an image's oldest events, once they have been dropped.
+struct Checkpoint {
+  std::uint64_t events = 0;  ///< How many they were.
+  std::uint64_t time = 0;    ///< Of the last of them.
+  std::string state;         ///< See memory/checkpoint.h.
+
+  bool operator==(const Checkpoint&) const = default;
+};
+
 /// One process image's part of a trace.
 class ProcessReader {
  public:
@@ -106,6 +115,7 @@ class ProcessReader {
 
   ProcessInfo info;
   Catalog catalog;
+  std::optional<Checkpoint> checkpoint;  ///< The events go on from it.
   /// Each way in which data was lost or damaged. Whole only after the last event.
   std::vector<std::string> losses;
 };

@@ -10,15 +10,12 @@
 #include "trace/chunk_file.h"
 
 namespace accelscope::trace {
-namespace {
 
 bool is_plausible(const RawChunkHeader& header) {
   return header.magic == raw_chunk_magic && header.bytes != 0 &&
          header.bytes % raw_alignment == 0 && header.bytes <= max_raw_chunk_bytes &&
          header.committed <= header.bytes - sizeof header;
 }
-
-}  // namespace
 
 Result<RawFile> RawFile::open(const Path& path) {
   auto file = File::open(path, O_RDONLY | O_NONBLOCK);
@@ -44,11 +41,13 @@ bool RawFile::has_writer() const {
 
 std::optional<std::string_view> RawStream::next() {
   if (damaged_ || next_ == places_.size()) return std::nullopt;
-  const auto& [offset, header] = places_[next_];
+  const auto& [offset, header, records] = places_[next_];
   const std::size_t bytes = header.committed;
   buffer_.resize(bytes + slack);
-  const bool whole = header.sequence == next_ &&
-                     file_->read_at(offset + sizeof header, buffer_.data(), bytes) == bytes;
+  const std::size_t got = file_ != nullptr
+                              ? file_->read_at(offset + sizeof header, buffer_.data(), bytes)
+                              : records.copy(buffer_.data(), bytes);
+  const bool whole = header.sequence == start_.sequence + next_ && got == bytes;
   if (growing_ && !whole) return std::nullopt;
   const bool sealed = !growing_ && header.checksum != 0;
   damaged_ = !whole || (sealed && header.checksum != checksum(buffer_.data(), bytes));

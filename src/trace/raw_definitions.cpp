@@ -31,12 +31,17 @@ void forget_last_launch(std::int32_t pid, std::vector<Launch>& launches) {
 }
 
 void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catalog& catalog,
-                 LauncherVariables& variables) {
+                 LauncherVariables& variables, PassingStrings& passing) {
   const auto string = [&] { return in.below<StringId>(catalog.strings.size()); };
   switch (in.below<Definition>(256)) {
     case Definition::string:
       catalog.add(in.text());
       return;
+    case Definition::passing_string: {
+      const std::uint32_t id = in.varint32();
+      passing.add(id, catalog.add(in.text()));
+      return;
+    }
     case Definition::python_frame: {
       const StringId file = string();
       catalog.frames.push_back(
@@ -100,12 +105,29 @@ void read_record(ByteReader& in, const TimeScale& time, ProcessInfo& info, Catal
 
 }  // namespace
 
-void read_definitions(RawStream& stream, const TimeScale& time, ProcessInfo& info,
-                      Catalog& catalog) {
+void PassingStrings::add(std::uint32_t id, StringId string) {
+  const auto last = runs_.upper_bound(id);
+  if (last != runs_.end() && last->first + last->second.count == id &&
+      last->second.first_row + last->second.count == row(string)) {
+    ++last->second.count;
+  } else {
+    runs_[id] = {1, row(string)};
+  }
+}
+
+std::uint64_t PassingStrings::find(std::uint64_t id) const {
+  if ((id & passing_bit) == 0) return id;
+  const auto run = runs_.lower_bound(static_cast<std::uint32_t>(id));
+  if (run == runs_.end() || id - run->first >= run->second.count) return 0;
+  return run->second.first_row + (id - run->first);
+}
+
+void read_definitions(RawStream& stream, const TimeScale& time, ProcessInfo& info, Catalog& catalog,
+                      PassingStrings& passing) {
   LauncherVariables variables;
   while (const auto chunk = stream.next()) {
     ByteReader records(*chunk);
-    while (!records.done()) read_record(records, time, info, catalog, variables);
+    while (!records.done()) read_record(records, time, info, catalog, variables, passing);
     if (records.failed()) stream.reject();
   }
   set_rank(info, variables);

@@ -6,6 +6,9 @@
 // Each chunk belongs to one stream, and each stream has one writer at a time, so writing takes no
 // lock and no system call until a chunk is full. The pages belong to the kernel's page cache, which
 // is why they outlive SIGKILL. The price is size: compression waits until the process has ended.
+//
+// Under `--max-size` it cannot wait. Then only the definitions stay in the raw file, and every
+// other chunk is a file of its own, which `run` can remove once it has packed it: see pieces.h.
 
 #include <array>
 #include <atomic>
@@ -25,6 +28,7 @@ inline constexpr std::uint32_t format_version = 1;
 inline constexpr const char* directory_variable = "ACCELSCOPE_TRACE";
 inline constexpr const char* control_file_name = "control";
 inline constexpr const char* raw_extension = ".raw";
+inline constexpr const char* pieces_extension = ".pieces";
 
 using Magic = std::array<char, 8>;
 inline constexpr Magic control_magic{'A', 'C', 'S', 'C', 'C', 'T', 'L', '\n'};
@@ -81,8 +85,19 @@ struct ControlBlock {
   std::uint32_t snapshots_asked = 0;
   std::uint32_t snapshots_begun = 0;  ///< By all processes together, as is the next.
   std::uint32_t snapshots_ended = 0;
+  std::uint64_t spared_bytes = 0;  ///< What recording leaves free on the disk.
+  std::uint64_t taken_bytes = 0;   ///< By all processes together, ever.
+  /// With a bound, a process that finds this much taken waits for `run` to raise it.
+  std::uint64_t allowed_bytes = 0;
+  std::uint32_t piece_bytes = 0;  ///< The size that chunks may grow to. 0 if there is no bound.
+  /// Changes for as long as `run` keeps the bound, and is 0 after. It is a futex that wakes `run`.
+  std::uint32_t heartbeat = 0;
 };
-static_assert(sizeof(ControlBlock) == 88 && offsetof(ControlBlock, time) == 40);
+static_assert(sizeof(ControlBlock) == 120 && offsetof(ControlBlock, time) == 40);
+
+// Reasons to stop recording that are no errno.
+inline constexpr std::int32_t disk_nearly_full = -1;
+inline constexpr std::int32_t bound_reached = -2;
 
 struct RawHeader {
   FileHeader file;
@@ -96,7 +111,7 @@ struct RawHeader {
   std::uint64_t file_bytes = 0;
   std::uint32_t exited = 0;
   std::int32_t exit_status = 0;
-  std::int32_t stop_error = 0;  ///< The errno that ended recording early.
+  std::int32_t stop_error = 0;  ///< The errno, or the reason, that ended recording early.
   std::uint32_t lost_events = 0;
   std::uint64_t stop_time = 0;
 };
@@ -109,7 +124,13 @@ inline constexpr std::uint32_t raw_chunk_magic = 0x4b48'43a5;
 
 inline constexpr std::uint32_t definition_stream = 0;
 inline constexpr std::uint32_t scan_stream = 1;
-inline constexpr std::uint32_t first_event_stream = 2;
+/// Definitions that have no end, such as request ids. Only events refer to them, and only to those
+/// of the newest chunk, so old chunks can be dropped with the events of their time.
+inline constexpr std::uint32_t passing_stream = 2;
+inline constexpr std::uint32_t first_event_stream = 3;
+
+/// In a raw event, marks the id of a string of the passing stream.
+inline constexpr std::uint32_t passing_bit = 1U << 31U;
 
 struct RawChunkHeader {
   std::uint32_t magic = 0;  ///< Stored last: without it the chunk was never used.
@@ -129,21 +150,22 @@ inline constexpr std::size_t max_text_bytes = 4096;
 /// Records of the definition stream. Strings, frames, stacks and modules are numbered from 1 in
 /// the order they appear.
 enum class Definition : std::uint8_t {
-  string = 1,          ///< text
-  python_frame = 2,    ///< file, function, line
-  native_frame = 3,    ///< module, offset
-  operator_frame = 4,  ///< name
-  stack = 5,           ///< parent, frame
-  module = 6,          ///< path, build id
-  pool = 7,            ///< id, name, zigzag device, is host memory, family, parent
-  note = 8,            ///< text
-  component = 9,       ///< name, version, path, what it lacks
-  bypass = 10,         ///< pool, reason
-  exec = 11,           ///< pid, time, obstacle, path
-  exec_failed = 12,    ///< pid
-  label_frame = 13,    ///< owner, space, pages
-  context_frame = 14,  ///< FrameKind, name, offset
-  rank = 15,           ///< see docs/trace-format.md
+  string = 1,           ///< text
+  python_frame = 2,     ///< file, function, line
+  native_frame = 3,     ///< module, offset
+  operator_frame = 4,   ///< name
+  stack = 5,            ///< parent, frame
+  module = 6,           ///< path, build id
+  pool = 7,             ///< id, name, zigzag device, is host memory, family, parent
+  note = 8,             ///< text
+  component = 9,        ///< name, version, path, what it lacks
+  bypass = 10,          ///< pool, reason
+  exec = 11,            ///< pid, time, obstacle, path
+  exec_failed = 12,     ///< pid
+  label_frame = 13,     ///< owner, space, pages
+  context_frame = 14,   ///< FrameKind, name, offset
+  rank = 15,            ///< see docs/trace-format.md
+  passing_string = 16,  ///< id, text
 };
 
 /// Records of the scan stream.

@@ -1,6 +1,7 @@
 #include "trace/raw_merge.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "trace/raw_event.h"
 
@@ -15,8 +16,9 @@ constexpr std::size_t source_events = 128;
 
 class RawMerge::Source {
  public:
-  explicit Source(RawStream& stream) : stream_(&stream) {}
-  explicit Source(File samples) : samples_(std::move(samples)) {}
+  explicit Source(RawStream& stream) : stream_(&stream), position_(stream.start()) {}
+  Source(File samples, std::uint64_t packed_tick)
+      : samples_(std::move(samples)), packed_tick_(packed_tick) {}
 
   /// The next few events; none at the end.
   std::span<const Event> read() {
@@ -28,23 +30,31 @@ class RawMerge::Source {
 
   [[nodiscard]] bool is_damaged() const { return stream_ != nullptr && stream_->damaged(); }
   [[nodiscard]] std::uint64_t last_time() const { return last_time_; }
+  [[nodiscard]] const RawStream* stream() const { return stream_; }
+  /// After all that `read` has given.
+  [[nodiscard]] RawStream::Position position() const { return position_; }
 
  private:
   bool next_chunk() {
     const auto records = stream_->next();
     records_ = records.value_or("");
     coder_ = {};
-    return records.has_value();
+    if (!records) return false;
+    if (std::exchange(started_, true)) position_ = {position_.sequence + 1, 0};
+    for (std::size_t left = std::exchange(position_.events, 0); left != 0 && !records_.empty();) {
+      left -= decode(std::min(left, source_events));
+    }
+    return true;
   }
 
-  std::size_t decode() {
+  std::size_t decode(std::size_t most = source_events) {
     // Locals stay in registers, where members would be stored after every event.
     RawEventCoder coder = coder_;
     std::uint32_t thread = thread_;
     const char* at = records_.begin();
     const char* const end = records_.end();
     std::size_t count = 0;
-    while (at < end && count < events_.size()) {
+    while (at < end && count < most) {
       Event& event = events_[count];
       at = coder.get(at, event);
       event.thread = thread;
@@ -60,12 +70,15 @@ class RawMerge::Source {
     records_ = {at, end};
     coder_ = coder;
     thread_ = thread;
+    position_.events += static_cast<std::uint32_t>(count);
     return count;
   }
 
   std::size_t read_sample(const File& samples) {
     ResidentSample sample;
-    if (!samples.read_object(samples_read_++ * sizeof sample, sample)) return 0;
+    while (sample.time <= packed_tick_) {
+      if (!samples.read_object(samples_read_++ * sizeof sample, sample)) return 0;
+    }
     events_[0] = {.time = std::max(sample.time, last_time_),
                   .address = sample.file_backed,
                   .value = sample.total,
@@ -74,10 +87,13 @@ class RawMerge::Source {
   }
 
   RawStream* stream_ = nullptr;
+  RawStream::Position position_;
+  bool started_ = false;
   std::string_view records_;
   RawEventCoder coder_;
   std::uint32_t thread_ = 0;
   std::optional<File> samples_;
+  std::uint64_t packed_tick_ = 0;
   std::uint64_t samples_read_ = 0;
   std::uint64_t last_time_ = 0;
   std::array<Event, source_events> events_;
@@ -87,7 +103,19 @@ RawMerge::RawMerge() : batch_(batch_events) {}
 RawMerge::~RawMerge() = default;
 
 void RawMerge::add(RawStream& stream) { add(std::make_unique<Source>(stream)); }
-void RawMerge::add_samples(File samples) { add(std::make_unique<Source>(std::move(samples))); }
+void RawMerge::add_samples(File samples, std::uint64_t packed_tick) {
+  add(std::make_unique<Source>(std::move(samples), packed_tick));
+}
+
+std::map<const RawStream*, RawStream::Position> RawMerge::positions() const {
+  std::map<const RawStream*, RawStream::Position> all;
+  for (const auto& source : sources_) all[source->stream()] = source->position();
+  for (const Run& run : runs_) {
+    all[run.source->stream()].events -= static_cast<std::uint32_t>(run.end - run.next);
+  }
+  all.erase(nullptr);
+  return all;
+}
 
 void RawMerge::add(std::unique_ptr<Source> source) {
   Run run{nullptr, nullptr, source.get()};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -25,13 +26,17 @@ class RawMerge {
   void stop_after(std::uint64_t tick) { last_tick_ = std::min(last_tick_, tick); }
 
   void add(RawStream& stream);
-  void add_samples(File samples);
+  /// Those up to `packed_tick` are left out.
+  void add_samples(File samples, std::uint64_t packed_tick);
 
   /// Times are still in ticks. A `heap_scan` is always the last of its batch.
   std::span<Event> next();
 
   /// Damage in one stream ends all of them at this tick, since they depend on each other.
   [[nodiscard]] std::optional<std::uint64_t> damaged_after() const { return damaged_after_; }
+
+  /// After the last event: where each stream that had any would go on.
+  [[nodiscard]] std::map<const RawStream*, RawStream::Position> positions() const;
 
  private:
   class Source;

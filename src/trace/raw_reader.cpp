@@ -1,23 +1,32 @@
 #include "trace/raw_reader.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "base/text.h"
-#include "trace/raw_definitions.h"
 #include "trace/varint.h"
 
 namespace accelscope::trace {
 
 Path samples_path(Path raw) { return raw.replace_extension(".samples"); }
 
+std::string describe_stop(std::int32_t error) {
+  if (error == disk_nearly_full) return "the disk is nearly full";
+  if (error == bound_reached) return "the trace reached --max-size, and nothing was trimming it";
+  return describe_errno(error);
+}
+
 Result<std::unique_ptr<RawReader>> RawReader::open(const Path& path, const ControlBlock& control) {
   auto file = RawFile::open(path);
   if (!file) return fail(file.error());
-  return std::make_unique<RawReader>(std::move(*file), samples_path(path), control);
+  auto reader = std::make_unique<RawReader>(std::move(*file), samples_path(path), control);
+  // It is the first of an image's files to go, so while it is there, none of the others was missed.
+  if (access(path.c_str(), F_OK) != 0) return fail("{} is gone", path.filename().string());
+  return reader;
 }
 
 RawReader::RawReader(RawFile file, const Path& samples, const ControlBlock& control)
@@ -33,19 +42,71 @@ RawReader::RawReader(RawFile file, const Path& samples, const ControlBlock& cont
     closing_.push_back(
         {.time = time_.nanoseconds(file_.header.stop_time), .kind = EventKind::pause});
   }
-  streams_ = list_streams(file_.file, running);
+  auto opened_samples = File::open(samples, O_RDONLY | O_NONBLOCK);
+  if (control.piece_bytes != 0 || access(pieces_path(file_.file.path()).c_str(), F_OK) == 0) {
+    open_pieces(running);
+  } else {
+    streams_ = list_streams(file_.file, running);
+  }
 
-  RawStream& definitions = streams_.by_number[definition_stream];
-  read_definitions(definitions, time_, info, catalog);
-  if (definitions.damaged()) note_damage("some stacks are lost");
+  for (const std::uint32_t number : {definition_stream, passing_stream}) {
+    RawStream& definitions = streams_.by_number[number];
+    read_definitions(definitions, time_, info, catalog, passing_);
+    if (!definitions.damaged()) continue;
+    note_damage(number == passing_stream ? "some request ids are lost" : "some stacks are lost");
+  }
   describe_process();
   if (running) info.ending = Ending::running;
 
   for (auto& [number, stream] : streams_.by_number) {
     if (number >= first_event_stream) merge_.add(stream);
   }
-  if (auto opened = File::open(samples, O_RDONLY | O_NONBLOCK))
-    merge_.add_samples(std::move(*opened));
+  if (opened_samples) merge_.add_samples(std::move(*opened_samples), packed_.progress.tick);
+}
+
+/// `run` writes what replaces a file before it removes that file. Taking them in the same order
+/// leaves nothing out, and the definitions come last, since all the others refer to them.
+void RawReader::open_pieces(bool running) {
+  const Path folder = pieces_path(file_.file.path());
+  LooseChunks chunks;
+  chunks.load(folder);
+  packed_ = open_packed_pieces(folder);
+  chunks.load(folder, passing_stream);
+  streams_ = list_streams(file_.file, running);
+  streams_.by_number.merge(chunks.take_streams(packed_.progress, running));
+  if (packed_.damage || (chunks.damage && !running)) {
+    note_damage(packed_.damage ? *packed_.damage : chunks.damage.value_or(""));
+  }
+
+  packed_events_.emplace();
+  checkpoint = std::exchange(packed_.checkpoint, std::nullopt);
+  if (!checkpoint) return;
+  packed_events_->start_at(checkpoint->events);
+  // The clock's rate has been measured again since.
+  earliest_time_ = checkpoint->time;
+}
+
+std::span<Event> RawReader::next_packed() {
+  if (!packed_events_) return {};
+  for (; !packed_.segments.empty(); packed_.segments.pop_front()) {
+    while (const auto chunk = packed_.segments.front().next()) {
+      packed_bytes_read_ += chunk->payload.size();
+      if (chunk->type != ChunkType::events) continue;
+      const std::span<Event> events = packed_events_->add(chunk->payload);
+      damaged_ = damaged_ || packed_events_->known() != packed_events_->next_number();
+      if (!events.empty()) return events;
+    }
+  }
+  const std::uint64_t written = packed_.progress.events;
+  const bool lacks_last = packed_events_->next_number() < written;
+  if (packed_events_->known() < written) {
+    note_damage(format_count(written - packed_events_->known()) + " of its events are lost");
+  }
+  packed_events_.reset();
+  earliest_time_ = std::max(earliest_time_, time_.nanoseconds(packed_.progress.tick));
+  if (!lacks_last) return {};
+  gap_ = {.time = packed_.progress.tick, .kind = EventKind::resume};
+  return {&gap_, 1};
 }
 
 void RawReader::describe_process() {
@@ -64,7 +125,7 @@ void RawReader::describe_process() {
   }
 
   if (header.stop_error != 0) {
-    losses.push_back("recording stopped early: " + describe_errno(header.stop_error));
+    losses.push_back("recording stopped early: " + describe_stop(header.stop_error));
   }
   if (header.lost_events != 0) {
     losses.push_back(count_of(header.lost_events, "call") +
@@ -88,10 +149,15 @@ void RawReader::note_damage(std::string_view what) {
 }
 
 std::span<const Event> RawReader::next() {
-  const std::span<Event> events = merge_.next();
+  std::span<Event> events = next_packed();
+  if (events.empty()) events = merge_.next();
   if (events.empty() && !closing_.empty() && !std::exchange(closed_, true)) return closing_;
   const TimeScale time = time_;
-  for (Event& event : events) event.time = time.nanoseconds(event.time);
+  const std::uint64_t earliest = earliest_time_;
+  for (Event& event : events) {
+    event.time = std::max(time.nanoseconds(event.time), earliest);
+    if (event.kind >= EventKind::link) passing_.translate(event);
+  }
   if (const auto tick = merge_.damaged_after(); tick && events.empty()) {
     note_damage(fmt::format("events after {:.3f} s are lost",
                             static_cast<double>(time.nanoseconds(*tick)) / 1e9));
@@ -100,7 +166,7 @@ std::span<const Event> RawReader::next() {
 }
 
 std::uint64_t RawReader::bytes_read() const {
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = packed_bytes_read_;
   for (const auto& [number, stream] : streams_.by_number) bytes += stream.bytes_read();
   return bytes;
 }

@@ -3,7 +3,10 @@
 #include <functional>
 #include <memory>
 
+#include "trace/event_codec.h"
+#include "trace/pieces.h"
 #include "trace/process.h"
+#include "trace/raw_definitions.h"
 #include "trace/raw_merge.h"
 
 namespace accelscope::trace {
@@ -16,7 +19,7 @@ struct ScannedPointer {
 };
 
 /// Reads a raw file, finished or still growing, merging its threads and its samples by time.
-/// A `heap_scan` event is always the last of its batch.
+/// What `run` has packed of it comes first. A `heap_scan` event is always the last of its batch.
 class RawReader final : public ProcessReader {
  public:
   static Result<std::unique_ptr<RawReader>> open(const Path& path, const ControlBlock& control);
@@ -33,6 +36,8 @@ class RawReader final : public ProcessReader {
   bool read_scan(const std::function<void(const ScannedPointer&)>& visit);
 
  private:
+  void open_pieces(bool running);
+  std::span<Event> next_packed();
   void describe_process();
   void note_damage(std::string_view what);
 
@@ -41,9 +46,18 @@ class RawReader final : public ProcessReader {
   bool damaged_ = false;
   RawStreams streams_;
   RawMerge merge_;
+  PassingStrings passing_;
+  PackedPieces packed_;
+  std::optional<EventSequence> packed_events_;  ///< Until they have all been read.
+  Event gap_;
+  std::uint64_t packed_bytes_read_ = 0;
+  std::uint64_t earliest_time_ = 0;
   std::vector<Event> closing_;  ///< What the recorder could no longer write.
   bool closed_ = false;
 };
+
+/// For a `RawHeader::stop_error`.
+std::string describe_stop(std::int32_t error);
 
 /// Where `run` keeps its samples of the process that writes `raw`.
 Path samples_path(Path raw);

@@ -33,6 +33,14 @@ struct Session {
   std::vector<std::string> images;
   /// How far off the host's wall clock may be. Nothing if it is not synchronised.
   std::optional<std::uint64_t> clock_error_ns;
+  std::optional<std::uint64_t> max_size;
+  /// What it took to keep the ledger exact, if that was more.
+  std::optional<std::uint64_t> needed_size;
+  /// Up to this time, some process's events are no longer there.
+  std::optional<std::uint64_t> trimmed_until;
+  /// Images that were removed whole, and when the last of them ended.
+  std::uint64_t dropped_images = 0;
+  std::uint64_t dropped_images_until = 0;
 
   bool operator==(const Session&) const = default;
 };

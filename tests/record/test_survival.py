@@ -11,7 +11,7 @@ import pytest
 from harness import COMMAND, Report, accelscope, run, wait_until
 
 COUNTING = """
-    /* Two processes of three threads each count the allocations that have returned. */
+    /* Two processes of eight threads each count the allocations that have returned. */
     long* counts;
     void* work(void* count) {
       for (void** list = 0;; usleep(rand() % 8 == 0)) {
@@ -22,10 +22,10 @@ COUNTING = """
       }
     }
     int main(int count, char** words) {
-      counts = mmap(0, 48, 3, MAP_SHARED, open(words[1], O_RDWR), 0);
-      long* mine = counts + (fork() ? 0 : 3);
+      counts = mmap(0, 128, 3, MAP_SHARED, open(words[1], O_RDWR), 0);
+      long* mine = counts + (fork() ? 0 : 8);
       pthread_t thread;
-      for (int i = 0; i < 3; ++i) pthread_create(&thread, 0, work, mine + i);
+      for (int i = 0; i < 8; ++i) pthread_create(&thread, 0, work, mine + i);
       pause();
     }
 """
@@ -33,11 +33,11 @@ COUNTING = """
 
 def start_counting(lab, program):
     counters = lab.directory / "counters"
-    counters.write_bytes(bytes(48))
+    counters.write_bytes(bytes(128))
     process, trace = lab.start(program, counters, options=("--host", "all"))
 
     def counts():
-        return struct.unpack("6q", counters.read_bytes())
+        return struct.unpack("16q", counters.read_bytes())
 
     wait_until(lambda: min(counts()) > 0)
     return process, trace, counts
@@ -56,10 +56,10 @@ def test_sigkill_of_the_whole_group_loses_no_returned_allocation(lab, kills):
         wait_until(lambda t=trace: "still being written" not in Report.of(t).notes)
 
         report = Report.of(trace)
-        returned = [sum(counts()[:3]), sum(counts()[3:])]
+        returned = [sum(counts()[:8]), sum(counts()[8:])]
         recorded = [site["blocks"] for site in report.at("host", program, "kept")]
         for least, blocks in zip(returned, recorded, strict=True):
-            assert least <= blocks <= least + 3  # A thread may die between the two.
+            assert least <= blocks <= least + 8  # A thread may die between the two.
         assert [each["ended"] for each in report["processes"]] == ["killed"] * 2
         assert (report["complete"], report["findings"]) == (True, [])
         assert not list(trace.glob("*.raw"))
@@ -72,7 +72,7 @@ def test_a_trace_is_readable_while_it_grows(lab):
         before = sum(counts())
         report = Report.of(trace)
         blocks = sum(site["blocks"] for site in report.at("host", program, "kept"))
-        assert before <= blocks <= sum(counts()) + 6
+        assert before <= blocks <= sum(counts()) + 16
         assert [each["ended"] for each in report["processes"]] == ["running"] * 2
         assert (report["complete"], report["findings"]) == (True, [])
         assert "still being written" in report.notes
@@ -90,7 +90,7 @@ BUSY = """
 
 # Shell commands that leave $DISK with 1 MiB of room, and what running out of it is called.
 SIZE_LIMIT = ([], "ulimit -f 2048", "File too large")
-SMALL_DISK = (["unshare", "-rm"], "mount -t tmpfs -o size=1m none $DISK", "No space left on device")
+SMALL_DISK = (["unshare", "-rm"], "mount -t tmpfs -o size=1m none $DISK", "the disk is nearly full")
 
 
 def with_little_room(lab, limit, script):
@@ -118,9 +118,9 @@ def test_running_out_of_room_stops_the_recording_only_and_loses_nothing_written(
     )
     assert (result.returncode, result.stdout) == (5, "finished\n")
     assert result.stderr.count("the program goes on") == 1
-    assert f"recording stopped early: {limit[2]}" in result.stderr
+    assert f"recording stopped early: {limit[2]}" in " ".join(result.stderr.split())
     assert "incomplete trace: no findings" in result.stderr
-    assert ("not yet compressed" in result.stderr) == (limit is SMALL_DISK)
+    assert "not yet compressed" not in result.stderr
     moved = Report.of(lab.directory / "moved")
     assert moved.pool("host")["allocations"] > 30_000
     assert (moved["complete"], list(moved.trace.glob("*.raw"))) == (False, [])
@@ -130,7 +130,55 @@ def test_having_no_room_at_the_start_is_named(lab, limit):
     fill = "cat /dev/zero >$DISK/filler 2>/dev/null" if limit is SMALL_DISK else "ulimit -f 0"
     result = with_little_room(lab, limit, f"{fill}; $ACCELSCOPE run -o $DISK/trace -- echo ran")
     assert (result.returncode, result.stdout) == (2, "")
-    assert limit[2] in result.stderr
+    assert ("No space left on device" if limit is SMALL_DISK else limit[2]) in result.stderr
+
+
+def on_small_disk(lab, script, options="size=8m"):
+    mount = f"mount -t tmpfs -o {options} none $DISK"
+    return with_little_room(lab, (SMALL_DISK[0], mount, ""), script)
+
+
+def test_the_program_keeps_room_on_the_disk(lab):
+    script = f"{lab.compile(BUSY)}; head -c 2000000 /dev/zero >$DISK/result && echo saved"
+    result = on_small_disk(lab, f"$ACCELSCOPE run -o $DISK/trace --host all -- sh -c '{script}'")
+    assert (result.returncode, result.stdout) == (0, "finished\nsaved\n")
+    assert result.stderr.count("the disk is nearly full; the program goes on") == 1
+
+
+def test_a_bound_lets_a_long_run_fit_a_small_disk(lab):
+    command = f"$ACCELSCOPE run -o $DISK/trace --host all --max-size 1M -- {lab.compile(BUSY)}"
+    result = on_small_disk(lab, f"{command}; cp -r $DISK/trace moved", "size=1100k")
+    moved = Report.of(lab.directory / "moved")
+    assert (result.stdout, moved["complete"]) == ("finished\n", True)
+    assert moved.pool("host")["frees"] == 1_000_000
+
+
+@pytest.mark.parametrize("bound", ["", "--max-size 4M"])
+def test_a_disk_that_the_program_fills_raises_no_sigbus(lab, bound):
+    program = lab.compile("""
+        volatile int done;
+        void* churn(void* unused) { while (!done) free(malloc(50)); }
+        int main() {
+          static char block[1 << 16];
+          pthread_t all[3];
+          for (int i = 0; i < 3; ++i) pthread_create(&all[i], 0, churn, 0);
+          int file = creat("disk/filler", 0600);
+          while (write(file, block, sizeof block) > 0) usleep(50);
+          int status = 1;
+          if (fork() == 0) _exit(!malloc(1));
+          wait(&status);
+          for (int i = 0; i < 100000; ++i) free(malloc(9));
+          done = 1;
+          for (int i = 0; i < 3; ++i) pthread_join(all[i], 0);
+          printf("%d\\n", status);
+        }
+    """)
+    command = f"$ACCELSCOPE run -o $DISK/trace --host all {bound} -- {program}"
+    result = on_small_disk(lab, f"{command} && cp -r $DISK/trace moved")
+    assert (result.returncode, result.stdout) == (0, "0\n"), result.stderr
+    moved = Report.of(lab.directory / "moved")
+    assert (moved["complete"], moved["findings"]) == (False, [])
+    assert "1 process could not start recording" in moved.notes
 
 
 def test_a_program_may_close_every_descriptor_and_change_directory(lab):

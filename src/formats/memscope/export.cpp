@@ -65,6 +65,8 @@ class DumpExporter final : public Exporter {
     const auto device =
         std::ranges::find_if(process.info.pools, &trace::PoolInfo::is_device_memory);
     if (device != process.info.pools.end()) state_->main_device = std::to_string(device->device);
+    state_->steps = ledger.steps().completed();
+    state_->paused = ledger.is_paused();
     spellings_.forget_pools();
     ledger.listen([this](const memory::Pool& pool) -> memory::BlockListener {
       return [this, &pool](bool entered, Address address, std::uint64_t size, StackId stack) {

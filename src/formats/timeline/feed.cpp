@@ -44,7 +44,8 @@ Feed::Feed(const trace::ProcessReader& process, std::uint64_t start_unix_ns, mem
     : catalog_(process.catalog),
       start_unix_ns_(start_unix_ns),
       sink_(sink),
-      now_(start_unix_ns + process.info.start_time),
+      now_(start_unix_ns + (ledger.trimmed() ? ledger.last_time() : process.info.start_time)),
+      steps_(ledger.steps()),
       first_step_begin_(now_),
       step_begin_(now_) {
   ledger.listen([this](const memory::Pool& pool) -> memory::BlockListener {
@@ -119,6 +120,12 @@ void Feed::add(const Event& event) {
       break;
     case EventKind::resume:
       add_event(event, "recording started");
+      break;
+    case EventKind::checkpoint:
+      add_event(event, "earlier events dropped");
+      for (Levels& levels : levels_) {
+        if (levels.pool->reserve) note_change(levels);
+      }
       break;
     case EventKind::resident:
       sink_.add_sample({memory_domain, "resident", now_, static_cast<double>(event.value), true});
