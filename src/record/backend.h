@@ -19,6 +19,8 @@ struct ExitContext {
 struct Backend {
   /// Once per program, before any of its events. It may come from inside the first `malloc`.
   void (*on_start)() = nullptr;
+  /// Just after, once events can be written.
+  void (*on_started)() = nullptr;
   /// For each object that is loaded at the start, and for others once their code runs.
   void (*on_object)(const LoadedObject& object) = nullptr;
   /// Before `dlopen`.

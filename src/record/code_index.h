@@ -38,10 +38,28 @@ class CodeIndex {
   FrameId frame_at(std::uintptr_t return_address);
 
   /// Changes when a library is unloaded, since its addresses may then mean other code.
-  [[nodiscard]] std::uint32_t epoch() const { return epoch_.load(std::memory_order_relaxed); }
-  void forget() { epoch_.fetch_add(1); }
+  [[nodiscard]] std::uint32_t epoch() const {
+    return own_epoch != 0 ? own_epoch : epoch_.load(std::memory_order_relaxed);
+  }
+
+  /// Another thread may load a library where this one's was before `close` has returned. So the
+  /// epoch ends first, and what the library's destructors teach is kept under one of their own.
+  template <class Close>
+  int unload(Close close) {
+    const bool is_nested = own_epoch != 0;
+    own_epoch = new_epoch();
+    const int result = close();
+    own_epoch = is_nested ? new_epoch() : 0;
+    return result;
+  }
 
  private:
+  /// Odd, where those that all threads share are even.
+  std::uint32_t new_epoch() { return epoch_.fetch_add(2) + 1; }
+
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local std::uint32_t own_epoch =
+      0;
+
   Entry learn(std::uintptr_t return_address, std::uint32_t epoch, bool with_rule);
   std::uint32_t module_of(const LoadedObject& object, std::uint32_t epoch);
 

@@ -40,11 +40,11 @@ ACCELSCOPE_EXPORT void* dlopen(const char* file, int mode) noexcept {
 
 ACCELSCOPE_EXPORT int dlclose(void* handle) noexcept {
   const std::uint64_t before = unload_count();
-  const int result = real_dlclose(handle);
+  const auto close = [&] { return real_dlclose(handle); };
+  const int result = start() ? the_recorder.process->tables.code.unload(close) : close();
   if (unload_count() == before) return result;
   ++the_recorder.unloads;
   if (!start()) return result;
-  the_recorder.process->tables.code.forget();
   if (!LoadedObject::containing(the_recorder.interpreter_code)) the_recorder.interpreter = nullptr;
   return result;
 }

@@ -122,6 +122,10 @@ bool start_slowly() {
   }
   const bool attached = forward(attach);
   the_recorder.phase.store(attached ? Phase::started : Phase::absent, std::memory_order_release);
+  if (attached) {
+    const ScopedActivity activity(Activity::program);
+    tell_backends(&Backend::on_started);
+  }
   return attached;
 }
 

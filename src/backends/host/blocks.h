@@ -7,6 +7,7 @@
 #include <cstddef>
 
 #include "backends/host/allocator.h"
+#include "backends/host/early_blocks.h"
 #include "backends/host/host.h"
 #include "backends/host/large_blocks.h"
 #include "backends/host/watched_blocks.h"
@@ -49,8 +50,11 @@ void write_free(std::uintptr_t address, const record::CallSite& site);
     return nullptr;
   }
   const trace::HostMode wanted = mode();
-  if (wanted == trace::HostMode::off) return block;
   const std::uintptr_t address = record::address_of(block);
+  if (wanted == trace::HostMode::off) {
+    if (is_early()) add_early_block(address, bytes, record::caller().pc);
+    return block;
+  }
   if (wanted == trace::HostMode::large &&
       (bytes < trace::large_block_bytes || !state.large_blocks.add(address))) {
     state.large_blocks.forget(address);
@@ -68,6 +72,7 @@ void write_free(std::uintptr_t address, const record::CallSite& site);
   }
   const trace::HostMode wanted = mode();
   const std::uintptr_t address = record::address_of(block);
+  if (wanted == trace::HostMode::off && is_early()) remove_early_block(address);
   if (wanted == trace::HostMode::off ||
       (wanted == trace::HostMode::large && !state.large_blocks.contains(address))) {
     return false;

@@ -75,6 +75,7 @@ void on_exit(const record::ExitContext& context) {
 }  // namespace
 
 constinit const record::Backend backend{.on_start = on_start,
+                                        .on_started = write_early_blocks,
                                         .on_object = on_object,
                                         .on_dlopen = on_dlopen,
                                         .on_thread_exit = on_thread_exit,
