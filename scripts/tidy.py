@@ -22,7 +22,7 @@ def flags_by_file(build: Path) -> dict[Path, list[str]]:
         for file in (ROOT / folder).rglob("*.c")
     }
     for file in (ROOT / "bench").rglob("*.cpp"):
-        flags[file] = ["-std=c++20", "-I", str(ROOT / "include")]
+        flags[file] = ["-std=c++20", f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}"]
     nvidia = Path(sysconfig.get_path("purelib")) / "nvidia/cu13/include"
     for file in (ROOT / "tests/fakes").rglob("*.cpp"):
         flags[file] = ["-std=c++20", f"-isystem{nvidia}"]
@@ -34,9 +34,10 @@ def flags_by_file(build: Path) -> dict[Path, list[str]]:
 
 
 def fingerprint(file: Path, flags: list[str], settings: bytes) -> str:
-    # With the includes expanded and nothing else, comments and macros still count.
+    # With the includes expanded and nothing else, comments and macros still count. If that fails,
+    # so will clang-tidy, which says why.
     expand = ["clang-19", "-E", "-frewrite-includes", *flags, str(file)]
-    text = subprocess.run(expand, capture_output=True, check=True).stdout + " ".join(flags).encode()
+    text = subprocess.run(expand, capture_output=True).stdout + " ".join(flags).encode()
     return hashlib.sha256(settings + text.replace(bytes(ROOT), b"")).hexdigest()
 
 

@@ -46,7 +46,7 @@ LEVEL(level3, level4)
 LEVEL(level2, level3)
 
 int main(int count, char** words) {
-  const long pairs = count > 1 ? atol(words[1]) : 0;
+  const long pairs = count > 1 ? strtol(words[1], NULL, 10) : 0;
   uint64_t random = 0;
   const clock_t start = clock();
   for (long pair = 0; pair < pairs; ++pair) {

@@ -32,6 +32,7 @@ static __attribute__((noinline)) void level20(struct Work* work, uint64_t path) 
       __asm__ volatile("");                                                      \
     }                                                                            \
   }
+// NOLINTBEGIN(bugprone-branch-clone): they differ in their return addresses.
 LEVEL(level19, level20)
 LEVEL(level18, level19)
 LEVEL(level17, level18)
@@ -50,6 +51,7 @@ LEVEL(level5, level6)
 LEVEL(level4, level5)
 LEVEL(level3, level4)
 LEVEL(level2, level3)
+// NOLINTEND(bugprone-branch-clone)
 
 static void* level1(void* argument) {
   struct Work* work = argument;

@@ -3,6 +3,7 @@
 
 int main(void) {
   const float data[100] = {0};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): this is the fault.
   const size_t bytes = FIXED ? sizeof data : sizeof data * sizeof(float);
   open_device();
   cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, NULL, NULL);  // Found here.

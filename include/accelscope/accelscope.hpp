@@ -36,13 +36,13 @@ using Details = std::initializer_list<Detail>;
 inline Detail request(const char* id) { return accelscope_request(id); }
 inline Detail attribute(const char* key, const char* text) { return accelscope_text(key, text); }
 
-// NOLINTBEGIN(modernize-type-traits,modernize-use-constraints): this is C++11.
+// NOLINTBEGIN(modernize-*,readability-redundant-typename): this is C++11.
 template <class Number, typename std::enable_if<std::is_arithmetic<Number>::value, int>::type = 0>
 Detail attribute(const char* key, Number value) {
   return std::is_integral<Number>::value ? accelscope_integer(key, static_cast<std::int64_t>(value))
                                          : accelscope_real(key, static_cast<double>(value));
 }
-// NOLINTEND(modernize-type-traits,modernize-use-constraints)
+// NOLINTEND(modernize-*,readability-redundant-typename)
 
 /// A span that lasts until `end`, or as long as the object.
 class Span {

@@ -6,8 +6,7 @@ namespace {
 template <class Index, class Row>
 auto intern(Index& index, const typename Index::key_type& key, std::vector<Row>& rows,
             const Row& row) {
-  const auto [entry, added] =
-      index.try_emplace(key, static_cast<typename Index::mapped_type>(rows.size()));
+  const auto [entry, added] = index.try_emplace(key, static_cast<Index::mapped_type>(rows.size()));
   if (added) rows.push_back(row);
   return entry->second;
 }

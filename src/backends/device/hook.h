@@ -28,7 +28,7 @@ inline void ask_for_status(Call& /*call*/, const auto& /*other*/) {}
 
 /// `Row` has the `Function` type, its `title`, the `vendor` library, `only_checks`, and
 /// `mean(call, arguments...)`.
-template <class Row, class Function = typename Row::Function>
+template <class Row, class Function = Row::Function>
 struct Entrances;
 
 template <class Row, class Result, class... Parameters>
