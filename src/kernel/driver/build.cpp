@@ -66,6 +66,7 @@ class Build {
         linked.push_back(input.path);
         continue;
       }
+      if (auto written = write_launch_headers(input); !written) return written;
       linked.push_back(options_.goal == Goal::objects ? object_of(input) : temporary(".o"));
       Step step =
           options_.goal == Goal::preprocessed ? preprocess(input) : compile(input, linked.back());
@@ -108,7 +109,7 @@ class Build {
     if (language != Language::ascendc)
       flags = flags + Words{"-isystem", toolchain_.headers / "cuda"};
     if (language != Language::cuda)
-      flags = flags + Words{"-isystem", toolchain_.headers / "ascendc"};
+      flags = flags + Words{"-isystem", toolchain_.headers / "ascendc", "-idirafter", scratch_};
     flags = flags + refusing_flags_ + lenient + options_.common_flags;
     return language == Language::c ? flags : flags + Words{"-std=c++17"} + options_.cxx_flags;
   }
@@ -145,7 +146,7 @@ class Build {
         "-include",
         toolchain_.headers / (is_cuda ? "cuda/accelscope_cuda.h" : "ascendc/accelscope_ascendc.h"),
         "-x", "cuda", input.path};
-    if (is_cuda) return clang(mode + source + making);
+    if (is_cuda || options_.goal == Goal::preprocessed) return clang(mode + source + making);
 
     const std::string expanded = temporary(".cui");
     if (auto done = clang(mode + source + Words{"-E", "-o", expanded}); !done) return done;
@@ -153,7 +154,23 @@ class Build {
       return write_file(expanded, adapt_ascend_source(std::move(text)));
     });
     if (!adapted) return adapted;
-    return clang(mode + Words{"-x", "cuda-cpp-output", expanded} + making);
+    // Clang takes no preprocessed CUDA, so it is preprocessed again, to no effect.
+    Words again;
+    for (auto word = mode.begin(); word != mode.end(); ++word) {
+      if (*word != "-include") {
+        again.push_back(*word);
+      } else if (++word == mode.end()) {
+        break;
+      }
+    }
+    return clang(again + Words{"-MF", temporary(".d"), "-x", "cuda", expanded} + making);
+  }
+
+  Step write_launch_headers(const Input& input) const {
+    for (const auto& [name, text] : launch_headers_for(read_file(input.path).value_or(""))) {
+      if (auto written = write_file(scratch_ / name, text); !written) return written;
+    }
+    return {};
   }
 
   Step compile_host(const Input& input, const Words& making) {

@@ -1,0 +1,2 @@
+/* Programs also know it by this name. */
+#include <acl/acl.h>

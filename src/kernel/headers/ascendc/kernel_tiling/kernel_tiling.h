@@ -1,0 +1,1 @@
+// It has the tiling structs of the high-level libraries, which we lack.

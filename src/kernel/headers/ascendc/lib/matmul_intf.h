@@ -1,0 +1,1 @@
+#error "accelscope cc does not support the Matmul library"

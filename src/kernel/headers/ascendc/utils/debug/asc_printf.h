@@ -1,0 +1,2 @@
+// A part of this one.
+#include <kernel_operator.h>
