@@ -53,10 +53,12 @@ class ShallowBuilder : public nlohmann::detail::json_sax_dom_parser<Json> {
  public:
   using json_sax_dom_parser::json_sax_dom_parser;
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the parser is a template.
   bool start_object(std::size_t size) { return enter() && json_sax_dom_parser::start_object(size); }
   bool start_array(std::size_t size) { return enter() && json_sax_dom_parser::start_array(size); }
   bool end_object() { return leave() && json_sax_dom_parser::end_object(); }
   bool end_array() { return leave() && json_sax_dom_parser::end_array(); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   bool enter() { return ++depth_ <= 32; }
