@@ -74,6 +74,11 @@ KERNEL(misaligned_shared) {
   *reinterpret_cast<half2*>(values + 2 * SELF + bad) = __float2half2_rn(1);  // @misaligned_shared
 }
 
+KERNEL(misaligned_at_end) {
+  if (SELF != 0) return;
+  *reinterpret_cast<int*>(reinterpret_cast<char*>(&flag) + bad) = 1;  // @misaligned_at_end
+}
+
 KERNEL(constant_write) {
   int* target = bad ? constants : variable;
   target[SELF] = 1;  // @constant_write
@@ -171,6 +176,7 @@ int main(int, char** words) {
   PLAIN(heap_double_free);
   PLAIN(misaligned_vector);
   PLAIN(misaligned_shared);
+  PLAIN(misaligned_at_end);
   PLAIN(constant_write);
   PLAIN(unwritten_global);
   PLAIN(unwritten_shared);

@@ -40,7 +40,7 @@ RACES = {
 }
 
 
-@pytest.mark.parametrize("case", [*CASES, *RACES, "leak"])
+@pytest.mark.parametrize("case", [*CASES, *RACES, "leak", "misaligned_at_end"])
 def test_a_correct_twin_has_no_finding(lab, faults, case):
     assert lab.check(faults, case, 0)["findings"] == []
 
@@ -59,6 +59,11 @@ def test_a_race_gives_both_accesses_and_fitting_help(lab, faults, case):
         places = [race["where"], *(each["where"] for each in race["related"])]
         assert marks <= {faults.mark_at(place) for place in places}
         assert advice in race["help"]
+
+
+def test_a_misaligned_number_that_leaves_its_variable_is_both_faults(lab, faults):
+    report = lab.check(faults, "misaligned_at_end", 1, status=1)
+    assert report.kinds == ["misaligned", "out-of-bounds"]
 
 
 def test_a_leak_is_blamed_on_its_allocation(lab, faults):

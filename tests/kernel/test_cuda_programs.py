@@ -29,7 +29,7 @@ CHECKS = {
     "narrow_floats": 386602,
     "collectives": 3593,
     "groups": 2710,
-    "language": 24,
+    "language": 26,
     "runtime": 94,
 }
 

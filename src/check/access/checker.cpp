@@ -56,6 +56,13 @@ std::optional<Problem> memcheck(const Buffer* buffer, const Batch& batch, Addres
   return std::nullopt;
 }
 
+/// A number that starts in its buffer at a wrong address. That it ends outside is the lesser fault.
+bool straddles_end(const Buffer& buffer, const Batch& batch, std::uint32_t lane) {
+  const Address address = batch.address(lane);
+  return batch.lane_bytes == batch.alignment && address % batch.alignment != 0 &&
+         buffer.holds(address, 1);
+}
+
 std::uint64_t bytes_outside(const Buffer& buffer, Address address, std::uint64_t bytes) {
   if (address >= buffer.base) {
     return bytes - std::min(bytes, buffer.size - std::min(buffer.size, address - buffer.base));
@@ -147,6 +154,8 @@ void Checker::check_stretch(const Call& call, std::uint32_t lane, std::uint32_t 
   }
   for (const std::uint32_t end = lane + lanes; lane < end; ++lane) {
     if (const auto problem = memcheck(buffer, call.batch, call.batch.address(lane), 1)) {
+      if (*problem == Problem::out_of_bounds && straddles_end(*buffer, call.batch, lane))
+        drop(call, Problem::misaligned, lane);
       drop(call, *problem, lane);
     } else {
       check_run(call, {call.batch.address(lane) - buffer->base, lane, 1});

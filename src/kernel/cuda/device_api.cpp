@@ -71,6 +71,7 @@ cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
   return use_settings([&](Settings& settings) {
     if (limit >= settings.limits.size()) return cudaErrorUnsupportedLimit;
     settings.limits[limit] = value;
+    if (limit == cudaLimitMallocHeapSize) process_device().limit_heap(value);
     return cudaSuccess;
   });
 }
@@ -102,6 +103,7 @@ cudaError_t cudaDeviceSynchronize() { return returned(process_context().sticky_e
 cudaError_t cudaDeviceReset() {
   process_device().free_all(device_pool);
   process_device().free_all(pinned_pool);
+  process_device().limit_heap(Settings().limits[cudaLimitMallocHeapSize]);
   process_context().reset();
   last_error() = cudaSuccess;
   return cudaSuccess;

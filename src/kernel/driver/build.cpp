@@ -115,7 +115,8 @@ class Build {
   }
 
   [[nodiscard]] Words host_flags(const Input& input) const {
-    Words flags = Words{"-fPIC", "-gline-tables-only"} + options_.host_flags;
+    // Programs check their results with sums that overflow, and expect what the kernel got.
+    Words flags = Words{"-fPIC", "-gline-tables-only", "-fwrapv"} + options_.host_flags;
     auto [asked, file, target] = options_.dependencies;
     if (asked.empty()) return flags;
     // Clang would name its own output, which is a temporary file.

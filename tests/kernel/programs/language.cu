@@ -70,7 +70,15 @@ __global__ void variables() {
   counter += warpSize;
 }
 
+__global__ void heap_limit() {
+  void* block = malloc(12 << 20);
+  EXPECT(block != nullptr && malloc(64 << 20) == nullptr);
+  free(block);
+}
+
 int main() {
+  OK(cudaDeviceSetLimit(cudaLimitMallocHeapSize, 32 << 20));
+  heap_limit<<<1, 1>>>();
   calls<<<1, 2>>>({{1, 2, 10}});
 
   int* numbers = nullptr;
