@@ -32,7 +32,13 @@ void Bound::keep() {
     }
     // What is taken during the round counts against the next.
     taken = control_.taken_bytes();
-    if (const auto made = make_room(); !made) {
+    Result<> made = make_room();
+    // The disk may be full, or the descriptors used up, only for a moment.
+    for (int tries = 1; !made && !closing_ && tries < 5; ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(500));
+      made = make_room();
+    }
+    if (!made) {
       say(fmt::format("the trace cannot be trimmed: {}", made.error().message));
       control_.end_heartbeat();
       return;

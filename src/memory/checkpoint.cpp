@@ -1,5 +1,5 @@
 // Every list of fields here is part of the trace format. New state goes into a new section, which
-// an older checkpoint lacks.
+// an older checkpoint lacks, so `restore_checkpoint` must skip it where it is absent.
 
 #include "memory/checkpoint.h"
 

@@ -44,18 +44,19 @@ class CodeIndex {
 
   /// Another thread may load a library where this one's was before `close` has returned. So the
   /// epoch ends first, and what the library's destructors teach is kept under one of their own.
+  /// `close` returns whether it unloaded anything. Most only drop a reference, and cost no epoch.
   template <class Close>
-  int unload(Close close) {
+  void unload(Close close) {
     const bool is_nested = own_epoch != 0;
     own_epoch = new_epoch();
-    const int result = close();
+    std::uint32_t meanwhile = new_epoch();
+    const std::uint32_t before = epoch_.exchange(meanwhile);
+    if (close() || !epoch_.compare_exchange_strong(meanwhile, before)) epoch_ = new_epoch();
     own_epoch = is_nested ? new_epoch() : 0;
-    return result;
   }
 
  private:
-  /// Odd, where those that all threads share are even.
-  std::uint32_t new_epoch() { return epoch_.fetch_add(2) + 1; }
+  std::uint32_t new_epoch() { return ++epochs_; }
 
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local std::uint32_t own_epoch =
       0;
@@ -66,6 +67,7 @@ class CodeIndex {
   SharedMap<Entry, 17> entries_;
   SharedMap<std::uint32_t, 14> modules_;
   std::atomic<std::uint32_t> epoch_{0};
+  std::atomic<std::uint32_t> epochs_{0};
   Definitions* definitions_ = nullptr;
   ObjectListener listener_ = nullptr;
   SpinLock lock_;

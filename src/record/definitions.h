@@ -53,7 +53,15 @@ class Definitions {
   template <class... Fields>
   void write_passing(trace::Definition kind, const Fields&... fields) {
     const std::lock_guard guard(lock_);
-    append_passing(kind, fields...);
+    // A new chunk needs the file's name, which a program that is about to exec may no longer be
+    // allowed to open.
+    constexpr std::uint32_t most_lasting = 256;
+    if (lasting_count_ < most_lasting) {
+      ++lasting_count_;
+      append(kind, fields...);
+    } else {
+      append_passing(kind, fields...);
+    }
   }
 
   void write_encoded(std::string_view record);
@@ -93,6 +101,7 @@ class Definitions {
   StreamWriter writer_;
   StreamWriter passing_writer_;
   std::uint32_t passing_count_ = 0;
+  std::uint32_t lasting_count_ = 0;
   std::uint32_t stack_count_ = 0;
   std::uint32_t frame_count_ = 0;
   std::uint32_t string_count_ = 0;

@@ -59,6 +59,22 @@ long open_and_map(const char* path, int flags, std::uint64_t offset, std::size_t
   return pages;
 }
 
+/// The lock lasts as long as the mapping: until this image exits, is killed or calls exec.
+long map_and_lock(const char* path) {
+  const Descriptor file(path, O_RDWR | O_CREAT | O_EXCL);
+  const long pages = map_new_bytes(file, 0, page_bytes());
+  if (pages < 0) return pages;
+  system_call(SYS_fchmod, file.number(), 0600);
+  system_call(SYS_flock, file.number(), LOCK_EX | LOCK_NB);
+  return pages;
+}
+
+/// On overlayfs a mapping holds the file below, and so the lock has ended with the descriptor.
+bool is_locked(const char* path) {
+  const Descriptor file(path, O_RDONLY);
+  return system_call(SYS_flock, file.number(), LOCK_SH | LOCK_NB) == -EWOULDBLOCK;
+}
+
 }  // namespace
 
 void ImageFile::create(std::string_view directory, trace::ControlBlock& control, bool forked) {
@@ -89,12 +105,9 @@ void ImageFile::create(std::string_view directory, trace::ControlBlock& control,
 }
 
 int ImageFile::create_header(const char* draft, bool forked) {
-  const Descriptor file(draft, O_RDWR | O_CREAT | O_EXCL);
-  const long pages = map_new_bytes(file, 0, page_bytes());
+  const long pages = map_and_lock(draft);
   if (pages < 0) return static_cast<int>(-pages);
-  system_call(SYS_fchmod, file.number(), 0600);
-  // The lock lasts as long as the mapping: until this image exits, is killed or calls exec.
-  const bool locked = system_call(SYS_flock, file.number(), LOCK_EX | LOCK_NB) == 0;
+  const bool locked = is_locked(draft);
 
   header_ = reinterpret_cast<trace::RawHeader*>(pages);
   *header_ = {.file = {trace::raw_magic, trace::format_version},

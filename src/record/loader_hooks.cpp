@@ -40,9 +40,14 @@ ACCELSCOPE_EXPORT void* dlopen(const char* file, int mode) noexcept {
 
 ACCELSCOPE_EXPORT int dlclose(void* handle) noexcept {
   const std::uint64_t before = unload_count();
-  const auto close = [&] { return real_dlclose(handle); };
-  const int result = start() ? the_recorder.process->tables.code.unload(close) : close();
-  if (unload_count() == before) return result;
+  int result = 0;
+  bool has_unloaded = false;
+  const auto close = [&] {
+    result = real_dlclose(handle);
+    return has_unloaded = unload_count() != before;
+  };
+  start() ? the_recorder.process->tables.code.unload(close) : void(close());
+  if (!has_unloaded) return result;
   ++the_recorder.unloads;
   if (!start()) return result;
   if (!LoadedObject::containing(the_recorder.interpreter_code)) the_recorder.interpreter = nullptr;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 
@@ -16,6 +17,34 @@ bool is_plausible(const RawChunkHeader& header) {
          header.bytes % raw_alignment == 0 && header.bytes <= max_raw_chunk_bytes &&
          header.committed <= header.bytes - sizeof header;
 }
+
+namespace {
+
+/// A pid alone would miss an exec, and may be another process's by now. `mapping` keeps the answer
+/// quick for the next time.
+bool is_mapped_by(std::int32_t pid, const Path& path, Path& mapping) {
+  if (pid <= 0 || (kill(pid, 0) != 0 && errno != EPERM)) return false;
+  std::error_code error;
+  if (std::filesystem::read_symlink(mapping, error).filename() == path.filename()) return true;
+  // The header is mapped under its draft's name, which overlayfs may go on showing.
+  const std::array names{"/" + path.filename().string() + "\n", "/." + path.stem().string() + "\n"};
+  const Path process = fmt::format("/proc/{}", pid);
+  // A main thread that has ended before the others has no mappings.
+  for (std::filesystem::directory_iterator task(process / "task", error), end;
+       !error && task != end; task.increment(error)) {
+    const auto maps = read_file(task->path() / "maps");
+    if (!maps) return true;
+    if (maps->empty()) continue;
+    const std::size_t found = std::min(maps->find(names[0]), maps->find(names[1]));
+    if (found == std::string::npos) return false;
+    const std::size_t line = maps->rfind('\n', found) + 1;
+    mapping = process / "map_files" / maps->substr(line, maps->find(' ', line) - line);
+    return true;
+  }
+  return static_cast<bool>(error);
+}
+
+}  // namespace
 
 Result<RawFile> RawFile::open(const Path& path) {
   auto file = File::open(path, O_RDONLY | O_NONBLOCK);
@@ -33,7 +62,7 @@ Result<RawFile> RawFile::open(const Path& path) {
 }
 
 bool RawFile::has_writer() const {
-  if (header.unlocked != 0) return header.pid > 0 && (kill(header.pid, 0) == 0 || errno == EPERM);
+  if (header.unlocked != 0) return is_mapped_by(header.pid, file.path(), mapping);
   if (flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
   flock(file.descriptor(), LOCK_UN);
   return false;

@@ -15,6 +15,7 @@ namespace accelscope::trace {
 struct RawFile {
   File file;
   RawHeader header;
+  mutable Path mapping;  ///< In /proc, where there is no lock to ask.
 
   static Result<RawFile> open(const Path& path);
 

@@ -1,5 +1,6 @@
 """The trace outlives the program, and the program outlives the trace."""
 
+import json
 import os
 import random
 import signal
@@ -143,6 +144,36 @@ def test_the_program_keeps_room_on_the_disk(lab):
     result = on_small_disk(lab, f"$ACCELSCOPE run -o $DISK/trace --host all -- sh -c '{script}'")
     assert (result.returncode, result.stdout) == (0, "finished\nsaved\n")
     assert result.stderr.count("the disk is nearly full; the program goes on") == 1
+
+
+def test_a_running_program_is_known_as_such_on_overlayfs(lab):
+    """A container's own files are on it, and there a lock does not last as long as a mapping."""
+    for name in ("lower", "upper", "work"):
+        (lab.directory / name).mkdir()
+    mount = "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work,userxattr none $DISK"
+    overlay = (SMALL_DISK[0], mount, "")
+    # Where nothing may be mounted, the tests are most likely in a container, and so on one already.
+    if with_little_room(lab, overlay, "true").returncode != 0:
+        overlay = ([], "true", "")
+    program = lab.compile("""
+        int main(int count, char** words) {
+          if (count == 1) execl(words[0], words[0], "again", NULL);
+          for (int i = 0; i < 1000000; ++i) free(malloc(50));
+          return system("$ACCELSCOPE report $DISK/trace --json live.json") != 0;
+        }
+    """)
+    command = (
+        f"$ACCELSCOPE run -o $DISK/trace --host all --max-size 4M --json end.json -- {program}"
+    )
+    result = with_little_room(lab, overlay, command)
+    assert result.returncode == 0, result.stderr
+    for name, ended in (("live", "running"), ("end", "exit")):
+        report = Report(json.loads((lab.directory / f"{name}.json").read_text()), result, None)
+        assert {each["ended"] for each in report["processes"] if each["name"] == "program"} >= {
+            ended
+        }
+        assert "killed" not in {each["ended"] for each in report["processes"]}
+        assert max(each["frees"] for each in report.pools("host")) >= 1_000_000
 
 
 def test_a_bound_lets_a_long_run_fit_a_small_disk(lab):
