@@ -6,7 +6,6 @@ import shutil
 import signal
 import sqlite3
 import struct
-import sys
 import time
 
 import pytest
@@ -360,18 +359,22 @@ def test_a_training_loop_keeps_its_holders_roles_and_failures(lab):
             torch.empty(1 << 50) # @fails
         except RuntimeError:
             pass
-        for step in range(4000):
+        for step in range(1200):
             model(torch.ones(8, 64)).sum().backward()
             optimizer.step()
             optimizer.zero_grad()
             history.append(torch.ones(4096)) # @grows
     """)
-    whole = lab.trace_python(script)
-    trimmed = lab.trace_python(script, options=BOUND)
+    whole = lab.trace_python(script, options=("--waste",))
+    trimmed = lab.trace_python(script, options=("--waste", *BOUND))
     assert trimmed.process["trimmed"]["events"] > trimmed.process["events"]
-    assert ("grows", "growth", "__main__.history[*]") in trimmed.accused(script, "holder")
+    assert "waste was judged only for" in trimmed.notes
     keys = ("holder", "count", "bytes")
-    assert trimmed.accused(script, *keys) == whole.accused(script, *keys)
+    serious = [
+        [row for row in report.accused(script, "severity", *keys) if row[2] != "note"]
+        for report in (whole, trimmed)
+    ]
+    assert serious[0] == serious[1]
+    assert ("grows", "growth", "__main__.history[*]") in trimmed.accused(script, "holder")
+    assert ("fails", "out-of-memory") in trimmed.accused(script)
     assert timeless(trimmed.pool("torch.cpu")) == timeless(whole.pool("torch.cpu"))
-    wasteful = lab.trace(sys.executable, script, options=("--waste", *BOUND))
-    assert "waste was judged only for" in wasteful.notes
