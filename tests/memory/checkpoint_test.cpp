@@ -40,6 +40,15 @@ std::vector<Event> crowded_events(std::size_t count, std::uint64_t seed) {
     if ((is_gap || event.kind == EventKind::teardown) && random() % 16 != 0)
       event.kind = EventKind::allocate;
   }
+  // A free that fails has left its block in place, so no other block comes between.
+  for (std::size_t index = 2; index < count; ++index) {
+    if (events[index].kind != EventKind::restore) continue;
+    events[index - 2] = events[index - 1] = events[index];
+    events[index - 2].kind = EventKind::allocate;
+    events[index - 1].kind = EventKind::free;
+  }
+  // If a better source of steps came after a cut, the first sample of growth would start later.
+  events.front() = trace::event_of(EventKind::step);
   return events;
 }
 
@@ -81,7 +90,7 @@ trace::Checkpoint checkpoint_after(std::span<const Event> events, const trace::C
 }
 
 TEST(CheckpointTest, CuttingAnywhereChangesNothing) {
-  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
     const std::vector<Event> events = crowded_events(2000, seed);
     Ledger whole(process());
     whole.apply(events);
