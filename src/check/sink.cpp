@@ -18,8 +18,12 @@ constexpr std::size_t most_notes = 50;
 std::string demangled(std::string_view symbol) {
   std::string name(symbol);
   if (!name.starts_with("_Z")) return name;
+  // Before GCC 13 the library does not know `_Float16`. "Dh" is `half`.
+  std::string known = name;
+  for (std::size_t at = 0; (at = known.find("DF16_", at)) != std::string::npos;)
+    known.replace(at, 5, "Dh");
   const std::unique_ptr<char, decltype(&std::free)> plain(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+      abi::__cxa_demangle(known.c_str(), nullptr, nullptr, nullptr), std::free);
   return plain ? plain.get() : name;
 }
 

@@ -603,4 +603,5 @@ def test_examples(lab, name, accused, faulty):
     assert report.accused(example) == (accused if faulty else [])
     assert report.result.stdout.endswith("are right\n")
     for finding in report["findings"]:
+        assert finding["kernel"].startswith(("add(", "twice(half*)"))
         assert "allocated" in [example.mark_at(each["where"]) for each in finding["related"]]

@@ -78,7 +78,7 @@ std::uint32_t Queues::dequeue(Actor consumer, std::uint32_t queue, std::uint32_t
              Severity::error,
              {{"allocated", place_of(*from.made_at)}}});
   }
-  const Entry entry = *found;
+  const Entry entry = std::move(*found);
   from.entries.erase(found);
   pipes_.wait(consumer, entry.filled);
   return entry.buffer;

@@ -32,7 +32,7 @@ class Reducer {
   void reduce_groups(std::uint32_t group) {
     const std::uint32_t groups = job_.sweep.lanes / group;
     const std::uint64_t width = result_bytes();
-    const std::uint64_t stride = job_.instruction.result.repeat_stride * groups * width;
+    const std::uint64_t stride = width * groups * job_.instruction.result.repeat_stride;
     std::vector<Term> terms = read_terms();
     Footprint footprint;
     Values results;

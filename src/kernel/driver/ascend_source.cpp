@@ -146,7 +146,7 @@ class Adapter {
 
 }  // namespace
 
-std::string adapt_ascend_source(std::string text) { return Adapter(text).run(); }
+std::string adapt_ascend_source(std::string_view text) { return Adapter(text).run(); }
 
 std::map<std::string, std::string> launch_headers_for(std::string_view source) {
   constexpr std::string_view prefix = "aclrtlaunch_";

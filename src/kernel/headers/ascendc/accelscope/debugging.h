@@ -92,5 +92,8 @@ using AscendC::PRINTF;
 #define assert(...) ascendc_assert(__VA_ARGS__)
 #endif
 
-// The vendor's runs only in its CPU mode, and takes a statement that logs.
+// The vendor checks these two only in its CPU mode. The first also takes a statement that logs.
 #define ASCENDC_ASSERT(condition, ...) ascendc_assert(condition)
+#ifndef ASSERT
+#define ASSERT(condition) ascendc_assert(condition)
+#endif

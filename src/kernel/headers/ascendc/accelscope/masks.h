@@ -9,6 +9,7 @@ inline constexpr uint64_t MASK_PLACEHOLDER = 0;
 inline constexpr uint64_t MASK_PLACEHOLDER_LIST[2] = {0, 0};
 inline constexpr uint64_t FULL_MASK = ~uint64_t{0};
 inline constexpr int32_t DEFAULT_BLK_NUM = 8;
+inline constexpr int32_t K_MAX_DIM = 8;
 inline constexpr uint8_t DEFAULT_BLK_STRIDE = 1;
 inline constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
 inline constexpr uint8_t HALF_DEFAULT_REPEAT_STRIDE = 4;

@@ -43,7 +43,7 @@ __TEMPLATE(Matmul) __TEMPLATE(MatmulImpl) __TEMPLATE(MatmulType)
 #undef __FEATURE
 
 #define __FEATURE "copies that change the layout"
-__TYPE(Nd2NzParams) __TYPE(Nz2NdParamsFull) __TYPE(Dn2NzParams) __TYPE(SliceInfo) __TYPE(K_MAX_DIM)
+__TYPE(Nd2NzParams) __TYPE(Nz2NdParamsFull) __TYPE(Dn2NzParams) __TYPE(SliceInfo)
 __TYPE(TransposeType)
 __TYPE(DataCopyEnhancedParams) __TYPE(LoopModeParams) __TYPE(TransposeParamsExt)
 __TYPE(TransDataTo5HDParams) __CALL(TransDataTo5HD) __TEMPLATE(NdDmaParams)
