@@ -294,9 +294,9 @@ Json evidence_json(const std::vector<Evidence>& evidence) {
   Json object;
   for (const auto& [name, value] : evidence) {
     const auto* words = std::get_if<std::string>(&value);
-    object[valid_utf8(name)] = words != nullptr
-                                   ? text(*words)
-                                   : std::visit([](auto number) { return Json(number); }, value);
+    object[valid_utf8(name)] =
+        words != nullptr ? text(*words)
+                         : std::visit([](const auto& number) { return Json(number); }, value);
   }
   return object;
 }

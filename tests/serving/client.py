@@ -11,6 +11,9 @@ from dataclasses import dataclass, field
 from harness import TIMEOUT
 from serving import random_model
 
+# SGLang 1.0 takes commands such as /pause_generation only from one who has the key it was given.
+ADMIN_KEY = "for-tests"
+
 
 def prompt_for(seed, length):
     ids = random.Random(seed).choices(range(1, random_model.VOCABULARY - 1), k=length)
@@ -58,7 +61,8 @@ class Client:
     def write(self, connection, path, body):
         if body is None:
             return connection.request("GET", path)
-        connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {ADMIN_KEY}"}
+        connection.request("POST", path, json.dumps(body), headers)
 
     def body(self, id, inputs, outputs, chat=False, seed=None, **more):
         prompt = prompt_for(seed or id, inputs)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import CACHE, COMMAND, ROOT, Report, check
 from serving import random_model
-from serving.client import Client
+from serving.client import ADMIN_KEY, Client
 from serving.network import Network
 
 KV_TOKENS = 1024
@@ -62,6 +62,7 @@ class Sglang(Setup):
             *("--grammar-backend", "none", "--schedule-conservativeness", "0.1"),
             *("--max-total-tokens", KV_TOKENS, "--max-running-requests", MAX_BATCH),
             *("--chunked-prefill-size", "256"),
+            *(() if self.version.startswith("0.") else ("--admin-api-key", ADMIN_KEY)),
         ]
 
     def environment(self):

@@ -9,6 +9,7 @@ import time
 import traceback
 
 running = []
+forward_seconds = [0.0]
 
 
 def has(fault):
@@ -26,14 +27,18 @@ def around(owner, name):
 
 def sample_slowly(sample, *arguments, **keywords):
     if has("slow-sampler"):
-        time.sleep(0.15)
+        # It must be most of the step, however busy the machine is.
+        time.sleep(max(0.15, 2 * forward_seconds[0]))
     return sample(*arguments, **keywords)
 
 
 def run_slowly(forward, *arguments, **keywords):
     if has("slow-model"):
         time.sleep(0.4)
-    return forward(*arguments, **keywords)
+    start = time.perf_counter()
+    result = forward(*arguments, **keywords)
+    forward_seconds[0] = time.perf_counter() - start
+    return result
 
 
 def forget_to_free(free, *arguments, **keywords):
