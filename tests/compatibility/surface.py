@@ -60,7 +60,7 @@ def flags():
     for command in re.findall(r"^  (\w+)  ", overview.split("Subcommands:")[1], re.MULTILINE):
         text = check(COMMAND, command, "--help").stdout.split("Examples:")[0]
         for names in re.findall(r"^  (-[\w,-]+)", text, re.MULTILINE):
-            yield from (f"{command} {name}" for name in names.split(","))
+            yield from (f"{command} {name}" for name in names.split(",") if name)
         for flag, lead in (("--to", "One of"), ("--fail-on", "or worse:")):
             if listed := re.search(rf"{lead}\s+((?:[\w-]+,\s+)+[\w-]+)", text):
                 yield from (f"{command} {flag} {word}" for word in re.findall(r"[\w-]+", listed[1]))
