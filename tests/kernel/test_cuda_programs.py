@@ -66,3 +66,52 @@ def test_printf_formats_each_kind_of_argument(lab):
     )
     lines = lab.check(build(lab, source.path)).result.stdout.splitlines()
     assert lines == [f"thread {index}| 0.50|10000000000|z|7  |%" for index in range(2)]
+
+
+MISTAKES = r"""
+    #include <cooperative_groups.h>
+    #include <cuda_device_runtime_api.h>
+    #include <cuda_fp16.h>
+    __constant__ float few[4];
+    __device__ int launches = 5;
+    __global__ void count(volatile half* out) {
+      auto at = threadIdx;
+      const half one = 1.0F;
+      half two;
+      two = 2;
+      out[at.x] = one + two;
+      ++launches;
+    }
+    __global__ void meet() { cooperative_groups::this_grid().sync(); }  // @meet
+    int main() {
+      static float many[1 << 18];
+      half* out;
+      int seen;
+      for (int round = 0; round < 2; ++round) {
+        cudaMallocManaged(&out, 2);
+        printf("%d ", cudaHostRegister(many, 64, 0));
+        count<<<1, 1>>>(out);
+        cudaMemcpyFromSymbol(&seen, launches, 4);
+        printf("%g %d ", __half2float(*out), seen);
+        cudaFree(out);
+        cudaDeviceReset();
+      }
+      cudaMalloc(&out, 2);  // @unused
+      cudaFree(out);
+      printf("%d ", cudaLaunchKernel((void*)count, 1, 1, nullptr, 0, nullptr));
+      printf("%d ", cudaMemcpyToSymbol(few, many, sizeof many, 0, cudaMemcpyDefault));  // @long
+      meet<<<2, 32>>>();
+      printf("%s", cudaGetErrorName(cudaDeviceSynchronize()));
+    }
+"""
+
+
+def test_mistakes_of_the_host_do_no_damage_and_a_reset_starts_afresh(lab):
+    source = lab.write("mistakes.cu", MISTAKES)
+    report = lab.check(build(lab, source.path), status=1)
+    assert report.result.stdout == "0 3 6 0 3 6 1 1 cudaErrorLaunchFailure"
+    assert report.accused(source) == [
+        ("long", "out-of-bounds"),
+        ("meet", "barrier-divergence"),
+        ("unused", "unused-memory"),
+    ]

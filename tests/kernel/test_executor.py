@@ -177,7 +177,7 @@ def test_without_check_a_fault_is_printed_and_dropped(lab, cases):
 
 
 LIBRARY = """
-    __device__ int offset = 40;
+    __device__ int offset = 7;
     __device__ int over_block(int value) { return __syncthreads_count(value); }
     static __global__ void same_name(int* out) { out[1] = 1; }
     void launch_other(int* out) { same_name<<<1, 1>>>(out); }
@@ -194,6 +194,8 @@ MAIN = """
     int main() {
       int* out;
       cudaMallocManaged(&out, 8);
+      const int forty = 40;
+      cudaMemcpyToSymbol(offset, &forty, 4);
       same_name<<<1, 8>>>(out);
       launch_other(out);
       cudaDeviceSynchronize();

@@ -76,7 +76,8 @@ cudaError_t to_symbol(std::string_view call, const void* symbol, const void* fro
     if (kind == cudaMemcpyHostToHost || kind == cudaMemcpyDeviceToHost)
       return cudaErrorInvalidMemcpyDirection;
     if (offset > variable.bytes) return cudaErrorInvalidValue;
-    return copy(call, static_cast<char*>(variable.base) + offset, from, bytes, kind);
+    return copy(call, {static_cast<char*>(variable.base) + offset, Side::device, bytes},
+                {.address = from, .pitch = bytes}, {.bytes = bytes}, kind);
   });
 }
 
@@ -86,7 +87,9 @@ cudaError_t from_symbol(std::string_view call, void* to, const void* symbol, std
     if (kind == cudaMemcpyHostToHost || kind == cudaMemcpyHostToDevice)
       return cudaErrorInvalidMemcpyDirection;
     if (offset > variable.bytes) return cudaErrorInvalidValue;
-    return copy(call, to, static_cast<char*>(variable.base) + offset, bytes, kind);
+    return copy(call, {.address = to, .pitch = bytes},
+                {static_cast<char*>(variable.base) + offset, Side::device, bytes}, {.bytes = bytes},
+                kind);
   });
 }
 

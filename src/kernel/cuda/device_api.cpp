@@ -103,6 +103,7 @@ cudaError_t cudaDeviceSynchronize() { return returned(process_context().sticky_e
 cudaError_t cudaDeviceReset() {
   process_device().free_all(device_pool);
   process_device().free_all(pinned_pool);
+  process_device().restart();
   process_device().limit_heap(Settings().limits[cudaLimitMallocHeapSize]);
   process_context().reset();
   last_error() = cudaSuccess;

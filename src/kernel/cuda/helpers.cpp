@@ -126,6 +126,19 @@ double __accelscope_bessel_i(int order, double x) {
   return static_cast<double>(sum);
 }
 
+extern "C" [[gnu::visibility("default")]] void __accelscope_require_cooperative(
+    accelscope::kernel::Site* site) {
+  using namespace accelscope::kernel;
+  Worker& worker = Worker::current();
+  if (worker.launch().shape.is_cooperative) return;
+  worker.report(
+      *site, {.kind = accelscope::FindingKind::barrier_divergence,
+              .cause = "grid",
+              .message = "the grid cannot meet at a barrier, since this launch is not cooperative",
+              .help = "launch the kernel with `cudaLaunchCooperativeKernel`"});
+  throw Stop{Outcome::trap};
+}
+
 int __accelscope_is_cooperative() {
   return accelscope::kernel::Worker::current().launch().shape.is_cooperative ? 1 : 0;
 }

@@ -110,6 +110,10 @@ cudaError_t try_launch(const Kernel& kernel, const Shape& shape, void** argument
     refusal = {context.sticky_error(), "an earlier kernel has failed"};
   } else if (!context.stream(stream)) {
     refusal = {cudaErrorInvalidResourceHandle, "its stream does not exist"};
+  } else if (kernel.parameter_count != 0 &&
+             (arguments == nullptr ||
+              std::count(arguments, arguments + kernel.parameter_count, nullptr) != 0)) {
+    refusal = {cudaErrorInvalidValue, "an argument is missing"};
   } else {
     refusal = check_launch(kernel, shape);
   }

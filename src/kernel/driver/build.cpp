@@ -213,8 +213,10 @@ class Build {
     const std::string binary = temporary(".fatbin");
     const std::string host_object = temporary(".o");
     step = write_file(binary, tag + '\0' + (options_.is_relocatable ? record : "")).and_then([&] {
-      return compile_host(input, {"-Xclang", "-fcuda-include-gpubinary", "-Xclang", binary, "-c",
-                                  "-o", host_object});
+      Words making{"-Xclang",  "-fcuda-include-gpubinary", "-Xclang", binary, "-c", "-o",
+                   host_object};
+      if (options_.is_relocatable) making.push_back("-fpass-plugin=" + toolchain_.pass.string());
+      return compile_host(input, making);
     });
     if (!step) return step;
     if (options_.is_relocatable) {

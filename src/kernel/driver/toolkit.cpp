@@ -26,10 +26,8 @@ constexpr auto refusals = std::to_array<Refusal>({
     {"asynchronous copies and barriers", "", ".h",
      "cuda_pipeline cuda_pipeline_primitives cuda_awbarrier cuda_awbarrier_primitives"},
     {"asynchronous copies and barriers", "cooperative_groups", ".h", "memcpy_async"},
-    {"dynamic parallelism", "", ".h", "cuda_device_runtime_api"},
     {"textures", "", ".h",
-     "texture_types texture_fetch_functions texture_indirect_functions cuda_texture_types "
-     "channel_descriptor"},
+     "texture_types texture_fetch_functions texture_indirect_functions cuda_texture_types"},
     {"surfaces", "", ".h", "surface_types surface_functions surface_indirect_functions"},
     {"graphics interoperability", "", ".h",
      "cuda_gl_interop cuda_egl_interop cuda_vdpau_interop cudaGL cudaEGL"},

@@ -53,11 +53,13 @@ std::optional<Allocation*> Device::check_end(std::string_view call, CopyEnd end,
   const Address address = address_of(end);
   const std::uint64_t bytes = span_of(end, extent);
   Allocation* owner = memory_.owner_of(address);
-  // The program's own memory may go on beyond what it has registered, or a variable's end.
-  const bool is_adopted =
-      owner != nullptr && (owner->space == Space::registered || owner->space == Space::variable);
-  if (is_adopted && end.side != CopyEnd::Side::device && !owner->buffer.holds(address, bytes))
-    owner = nullptr;
+  unreached_.erase(owner);
+  // The program's own memory may go on beyond what it has registered, and a managed variable's end
+  // may be the start of one of the host's.
+  const bool is_hosts = owner != nullptr && end.side != CopyEnd::Side::device &&
+                        (owner->space == Space::registered ||
+                         (owner->space == Space::variable && !owner->buffer.holds(address, 1)));
+  if (is_hosts && !owner->buffer.holds(address, bytes)) owner = nullptr;
   if (owner == nullptr && end.side != CopyEnd::Side::device && address != 0) return nullptr;
   if (owner != nullptr && !owner->buffer.freed && owner->buffer.holds(address, bytes)) return owner;
   if (!reporter_.sink().wants(Tool::memcheck)) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "check/buffer_faults.h"
 #include "kernel/executor/launch.h"
 
 namespace accelscope::kernel {
@@ -37,6 +38,7 @@ void* Device::allocate(std::uint64_t bytes, Space space, std::string_view pool) 
     return nullptr;
   }
   made->pool = pool;
+  if (space == Space::global && bytes != 0) unreached_.insert(made);
   made->allocated.stack = stack;
   reporter_.record(EventKind::allocate, pool, stack, made->buffer.base, bytes);
   return made->data();
@@ -49,6 +51,11 @@ bool Device::free(void* address, std::string_view pool) {
   Allocation* owner = memory_.owner_of(reinterpret_cast<Address>(address));
   if (owner == nullptr || owner->data() != address || owner->buffer.freed || owner->pool != pool)
     return false;
+  if (unreached_.erase(owner) != 0 && reporter_.sink().wants(check::Tool::initcheck)) {
+    const std::uint64_t bytes = owner->buffer.size;
+    reporter_.report(check::never_used(
+        {owner->pool, 0, owner->buffer.base, bytes, owner->allocated.stack}, {0, bytes}));
+  }
   owner->freed.stack = stack;
   memory_.free(*owner);
   memory_.sweep();
@@ -61,6 +68,19 @@ void Device::free_all(std::string_view pool) {
   reporter_.record(EventKind::reset, pool, stack);
   for (Allocation* each : memory_.live_allocations()) {
     if (each->pool != pool) continue;
+    unreached_.erase(each);
+    each->freed.stack = stack;
+    memory_.free(*each);
+  }
+}
+
+void Device::restart() {
+  const StackId stack = reporter_.caller();
+  const std::lock_guard lock(mutex_);
+  program_.restore_variables();
+  for (const Allocation* each : std::exchange(registered_, {})) memory_.disown(*each);
+  for (Allocation* each : memory_.live_allocations()) {
+    if (each->space != Space::heap) continue;
     each->freed.stack = stack;
     memory_.free(*each);
   }
@@ -70,8 +90,10 @@ bool Device::adopt(void* address, std::uint64_t bytes) {
   const StackId stack = reporter_.caller();
   const std::lock_guard lock(mutex_);
   Allocation* made = memory_.adopt(reinterpret_cast<Address>(address), bytes, Space::registered);
-  if (made != nullptr) made->allocated.stack = stack;
-  return made != nullptr;
+  if (made == nullptr) return false;
+  made->allocated.stack = stack;
+  registered_.push_back(made);
+  return true;
 }
 
 bool Device::disown(void* address) {
@@ -79,6 +101,7 @@ bool Device::disown(void* address) {
   const Allocation* owner = memory_.owner_of(reinterpret_cast<Address>(address));
   if (owner == nullptr || owner->data() != address || owner->space != Space::registered)
     return false;
+  std::erase(registered_, owner);
   memory_.disown(*owner);
   return true;
 }
@@ -130,12 +153,15 @@ Outcome Device::launch(const Kernel& kernel, const Shape& shape, void** argument
   const std::lock_guard lock(mutex_);
   Launch launch{kernel,  shape,    dialect,   arguments,
                 memory_, program_, reporter_, reporter_.sink().begin_launch(kernel.symbol, stack)};
+  unreached_.clear();
   const Outcome outcome = run(launch);
   memory_.sweep();
   return outcome;
 }
 
 void Device::refuse(const Kernel& kernel, std::string_view why) {
+  const std::lock_guard lock(mutex_);
+  unreached_.clear();
   check::Sink& sink = reporter_.sink();
   const check::Launch launch = sink.begin_launch(kernel.symbol, reporter_.caller());
   if (launch.selected) sink.end_launch(launch, check::unchecked, "refused by the runtime");

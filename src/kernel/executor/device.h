@@ -4,6 +4,8 @@
 #include <mutex>
 #include <optional>
 #include <string_view>
+#include <unordered_set>
+#include <vector>
 
 #include "kernel/abi.h"
 #include "kernel/executor/dialect.h"
@@ -44,6 +46,8 @@ class Device {
   bool free(void* address, std::string_view pool);
   /// Frees all of a pool, as a reset does. What was still there is a leak all the same.
   void free_all(std::string_view pool);
+  /// The rest of a reset: variables get their first values, and the heap and registrations end.
+  void restart();
 
   /// Lets kernels use the program's own memory. False if they can use any of it already.
   bool adopt(void* address, std::uint64_t bytes);
@@ -91,6 +95,9 @@ class Device {
   Reporter reporter_;
   Memory memory_;
   Program program_;
+  std::vector<const Allocation*> registered_;
+  /// Global memory that no launch or copy can have reached yet.
+  std::unordered_set<const Allocation*> unreached_;
 };
 
 /// It is never destroyed, since programs use it from their exit handlers.

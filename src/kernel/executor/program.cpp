@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 
@@ -56,6 +57,9 @@ void Program::add_unit(const Unit& unit, Memory& memory) {
   for (const Variable* each : std::span(unit.variables, unit.variable_count)) {
     variables_[{each->symbol, each->source}] = each;
     if (each->kind != Variable::Kind::managed) adopt(*each, variable_margin, memory);
+    if (each->kind != Variable::Kind::device && each->kind != Variable::Kind::constant) continue;
+    const std::string_view value(static_cast<const char*>(each->address), each->bytes);
+    first_values_.emplace_back(each, value.substr(0, value.find_last_not_of('\0') + 1));
   }
 }
 
@@ -88,6 +92,17 @@ const Kernel* Program::kernel_named(std::string_view symbol) const {
 const Variable* Program::variable(const void* on_host) const {
   const auto found = host_variables_.find(on_host);
   return found != host_variables_.end() ? found->second : nullptr;
+}
+
+void Program::restore_variables() const {
+  for (const auto& [each, value] : first_values_) {
+    auto* bytes = static_cast<char*>(each->address);
+    // One that cannot change lies in read-only memory.
+    const std::string_view now(bytes, each->bytes);
+    if (now.starts_with(value) && now.find_first_not_of('\0', value.size()) == std::string::npos)
+      continue;
+    std::fill(std::ranges::copy(value, bytes).out, bytes + each->bytes, '\0');
+  }
 }
 
 check::access::SiteId Program::number(Site& site) {

@@ -39,6 +39,8 @@ class Program {
   [[nodiscard]] const Kernel* kernel_named(std::string_view symbol) const;
   [[nodiscard]] const Variable* variable(const void* on_host) const;
 
+  void restore_variables() const;
+
   /// Any core of a launch may call these two.
   check::access::SiteId id_of(Site& site) {
     const std::uint32_t id = __atomic_load_n(&site.id, __ATOMIC_RELAXED);
@@ -56,6 +58,8 @@ class Program {
   std::map<Key, const Variable*> variables_;
   std::unordered_map<const void*, HostKernel> host_kernels_;
   std::unordered_map<const void*, const Variable*> host_variables_;
+  /// Without the zeros at their ends, which is all that most have.
+  std::vector<std::pair<const Variable*, std::string>> first_values_;
 
   std::mutex sites_mutex_;
   std::vector<const Site*> sites_;

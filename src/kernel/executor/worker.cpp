@@ -39,6 +39,13 @@ const Allocation* part_at(const Allocation* whole, Address address) {
   return whole;
 }
 
+/// Not the wall's, or a busy machine would make a kernel seem to hang.
+std::chrono::nanoseconds time_on_core() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
 /// For the main thread the C library reads a file to tell.
 Address lowest_stack_address() {
   static thread_local Address lowest = 0;
@@ -256,7 +263,7 @@ void Worker::publish(bool is_last) {
 
 void Worker::check_time(Site* site) {
   if (launch_.outcome != Outcome::done) throw Stop{launch_.outcome};
-  const auto now = std::chrono::steady_clock::now();
+  const std::chrono::nanoseconds now = time_on_core();
   if (std::exchange(has_ended_block_, false)) last_progress_ = now;
   // Whoever loses patience and ends the program should still get what was found.
   if (now - last_progress_ > std::chrono::seconds(1)) publish();

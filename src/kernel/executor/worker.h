@@ -151,7 +151,7 @@ class Worker {
   std::uint64_t steps_ = 0;
   bool has_ended_block_ = true;
   bool has_fenced_ = false;
-  std::chrono::steady_clock::time_point last_progress_;
+  std::chrono::nanoseconds last_progress_{};
   Address stack_top_ = 0;
   Address stack_limit_ = 0;
 

@@ -2,6 +2,7 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/PassPlugin.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 
@@ -49,12 +50,29 @@ void lower(Unit& unit, const char* path) {
   end_if_failed(unit);
 }
 
+/// Clang keeps the host's copy of a device variable to its file, where another may name it.
+void export_host_copies(llvm::Module& module) {
+  const llvm::Function* registration = module.getFunction("__cudaRegisterVar");
+  if (registration == nullptr) return;
+  for (const llvm::User* call : registration->users()) {
+    auto* copy = llvm::dyn_cast<llvm::GlobalVariable>(call->getOperand(1));
+    if (copy == nullptr) continue;
+    const llvm::StringRef name = copy->getName();
+    if (name.starts_with("_ZZ") || name.starts_with("_ZL") || name.contains("_GLOBAL__N_") ||
+        (name.starts_with("_ZN") && llvm::Regex("^_ZN([0-9]+[A-Za-z_0-9]+)+L[0-9]").match(name)))
+      continue;
+    copy->setLinkage(llvm::GlobalValue::WeakAnyLinkage);
+  }
+}
+
 struct Lowering : llvm::PassInfoMixin<Lowering> {
   static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) {
     if (const char* path = std::getenv(device_code_variable)) {
       Unit unit(module, analyses);
       lower(unit, path);
       analyses.clear();
+    } else {
+      export_host_copies(module);
     }
     return llvm::PreservedAnalyses::none();
   }

@@ -48,6 +48,15 @@ __device__ Value whole_from_lane(unsigned mask, Value value, unsigned source) {
 
 }  // namespace __accelscope
 
+extern "C" __device__ void __accelscope_require_cooperative(__accelscope::Site* site);
+
+namespace __accelscope {
+__device__ inline void sync_grid() {
+  __accelscope_require_cooperative(__accelscope_site());
+  __accelscope_wait(grid_barrier);
+}
+}  // namespace __accelscope
+
 namespace cooperative_groups {
 
 /* Any group. Which it is, is known only at run time. */
@@ -59,7 +68,7 @@ class thread_group {
     } else if (__kind == __Kind::block) {
       __syncthreads();
     } else {
-      __accelscope_wait(__accelscope::grid_barrier);
+      __accelscope::sync_grid();
     }
   }
   __device__ unsigned long long num_threads() const {
@@ -105,7 +114,7 @@ class grid_group : public thread_group {
   __device__ grid_group() : thread_group(__Kind::grid, thread_block().__lanes) {}
 
   static __device__ bool is_valid() { return __accelscope_is_cooperative() != 0; }
-  static __device__ void sync() { __accelscope_wait(__accelscope::grid_barrier); }
+  static __device__ void sync() { __accelscope::sync_grid(); }
   static __device__ unsigned long long num_blocks() { return __accelscope::blocks_in_grid(); }
   static __device__ unsigned long long block_rank() { return __accelscope::rank_of_block(); }
   static __device__ unsigned long long num_threads() { return num_blocks() * thread_block::size(); }

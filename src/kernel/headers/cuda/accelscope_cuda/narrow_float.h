@@ -37,6 +37,18 @@ struct __align__(2) ACCELSCOPE_NARROW {
   ACCELSCOPE_NARROW() = default;
   __host__ __device__ constexpr ACCELSCOPE_NARROW(const ACCELSCOPE_NARROW_RAW& raw) : __x(raw.x) {}
   __host__ __device__ operator ACCELSCOPE_NARROW_RAW() const { return {__x}; }
+  __host__ __device__ operator ACCELSCOPE_NARROW_RAW() const volatile { return {__x}; }
+
+  /* As a template it does not replace the trivial assignment, which wins where both apply. */
+  template <class = void>
+  __host__ __device__ void operator=(const ACCELSCOPE_NARROW_RAW& raw) volatile {
+    __x = raw.x;
+  }
+  template <class = void>
+  __host__ __device__ ACCELSCOPE_NARROW& operator=(const ACCELSCOPE_NARROW_RAW& raw) {
+    __x = raw.x;
+    return *this;
+  }
 
 #ifdef ACCELSCOPE_WITH_CONVERSIONS
   __host__ __device__ ACCELSCOPE_NARROW(float value)
