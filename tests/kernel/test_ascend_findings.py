@@ -52,6 +52,27 @@ CASES = {
         {"allocated": "z"},
         cores=2,
     ),
+    "preset_mask": Case(
+        "out-of-bounds",
+        "a mask of more elements than a repeat has",
+        "SetVectorMask<float>(64 + bad);  // @fault",
+        error=EXCEPTION,
+    ),
+    "scalar_barrier": Case(
+        "out-of-bounds",
+        "a barrier of `PIPE_S`",
+        "pipe_barrier(bad ? PIPE_S : PIPE_V);  // @fault",
+        error=EXCEPTION,
+    ),
+    "work_space_reused": Case(
+        "out-of-bounds",
+        "pipe S wrote 4 bytes",
+        FILLED
+        + """ReduceSum(b, a, b, 128);
+        float sum = b.GetValue(0);
+        ReduceMax(a, a, b, 128);
+        z.SetValue(1023 + bad, sum);  // @fault""",
+    ),
     "gm_scalar": Case(
         "out-of-bounds", "pipe S wrote 4 bytes", "z.SetValue(1023 + bad, 1);  // @fault"
     ),
@@ -605,3 +626,29 @@ def test_examples(lab, name, accused, faulty):
     for finding in report["findings"]:
         assert finding["kernel"].startswith(("add(", "twice(half*)"))
         assert "allocated" in [example.mark_at(each["where"]) for each in finding["related"]]
+
+
+POLLING = """
+    __global__ __aicore__ void kernel(GM_ADDR words) {
+      GlobalTensor<int32_t> flag;
+      flag.SetGlobalBuffer((__gm__ int32_t*)words);
+      if (GetBlockIdx() == 1) return flag.SetValue(0, 7);
+      do {
+        DataCacheCleanAndInvalid<int32_t, CacheLine::SINGLE_CACHE_LINE>(flag);
+      } while (flag.GetValue(0) == 0);
+      printf("%d\\n", flag.GetValue(0));
+    }
+    int main() {
+      void* words;
+      aclrtSetDevice(0);
+      aclrtMalloc(&words, 32, ACL_MEM_MALLOC_HUGE_FIRST);
+      aclrtMemset(words, 32, 0, 32);
+      kernel<<<2, nullptr, nullptr>>>((uint8_t*)words);
+      return aclrtSynchronizeDevice() + aclrtFree(words);
+    }
+"""
+
+
+def test_a_core_that_polls_lets_the_others_run(lab):
+    report = lab.check(build(lab.directory, POLLING), options=["--tool", "memcheck,synccheck"])
+    assert (report.result.stdout, report.kinds) == ("7\n", [])

@@ -23,6 +23,11 @@ std::unique_ptr<BlockExtension> begin_core(Worker& worker) {
   return std::make_unique<Core>(worker);
 }
 
+/// One instruction can take as long as thousands of a loop's rounds, which is what the pass counts.
+void keep_time(Worker& worker, Site& site, const Pipes& pipes) {
+  if (pipes.instructions() % 64 == 0) worker.check_time(&site);
+}
+
 }  // namespace
 
 const Dialect& dialect() {
@@ -35,6 +40,7 @@ const Dialect& dialect() {
 }
 
 void Core::issue(Site& site, Instruction instruction) {
+  keep_time(worker_, site, pipes_);
   const Actor actor{site, Pipe::vector};
   Sweep sweep = sweep_of(instruction, mask_);
   if (instruction.opcode == Opcode::gather_mask && instruction.mode > 7)
@@ -53,14 +59,17 @@ void Core::issue(Site& site, Instruction instruction) {
 
   const bool is_synchronised = instruction.is_synchronised;
   announce(actor, instruction.result.place, true, is_synchronised);
-  for (const Local place : {instruction.first.place, instruction.second.place, instruction.third})
-    announce(actor, place, false, is_synchronised);
+  announce(actor, instruction.first.place, false, is_synchronised);
+  announce(actor, instruction.second.place, instruction.opcode == Opcode::reduce_all,
+           is_synchronised);
+  announce(actor, instruction.third, false, is_synchronised);
   if (is_synchronised) pipes_.barrier(actor.pipe);
   pipes_.issue(actor.pipe, [job = VectorJob{actor, instruction, std::move(sweep), scale_, accesses_,
                                             vector_registers_}] { run(job); });
 }
 
 void Core::issue(Site& site, Transfer transfer) {
+  keep_time(worker_, site, pipes_);
   if (const std::string objection = objection_to(transfer); !objection.empty())
     return refuse(site, objection);
   if (transfer.form == Transfer::Form::count) {

@@ -38,12 +38,12 @@ class Core final : public BlockExtension {
   Flags& flags() { return flags_; }
   ChipMemory& memory() { return memory_; }
   Queues& queues() { return queues_; }
+  void refuse(Site& site, const std::string& objection);
 
  private:
   /// Of an operand that may be absent.
   void announce(Actor actor, Local place, bool writes, bool is_synchronised);
   void check_held(Actor actor, Local place, bool writes);
-  void refuse(Site& site, const std::string& objection);
   void warn_of_lost_end(Site& site, std::uint64_t bytes, std::uint64_t unit, const char* help);
 
   Worker& worker_;

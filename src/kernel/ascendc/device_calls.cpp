@@ -18,6 +18,9 @@ void __accelscope_ascend_transfer(Site* site, const Transfer* transfer) {
   Core::current().issue(*site, *transfer);
 }
 void __accelscope_ascend_set(Register which, uint64_t value) { Core::current().set(which, value); }
+void __accelscope_ascend_refuse(Site* site, const char* objection) {
+  Core::current().refuse(*site, objection);
+}
 uint64_t __accelscope_ascend_get(Site* site, Register which) {
   return Core::current().get(*site, which);
 }

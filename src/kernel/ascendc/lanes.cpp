@@ -88,7 +88,10 @@ Sweep sweep_of(Instruction& instruction, MaskRegister& mask) {
   const bool counts_each =
       !lanes.is_dense && (opcode == Opcode::copy || opcode == Opcode::gather_mask);
   const bool counts_all = is_masked && used.counts && !counts_each;
-  if (!counts_all && (lanes.repeats < 0 || lanes.repeats > most_repeats(opcode))) {
+  if (opcode >= Opcode::compare &&
+      (instruction.first.type == Type::i4 || instruction.result.type == Type::i4)) {
+    sweep.objection = "elements of 4 bits, which this instruction does not take";
+  } else if (!counts_all && (lanes.repeats < 0 || lanes.repeats > most_repeats(opcode))) {
     sweep.objection = fmt::format("{} repeats, where an instruction can have {}", lanes.repeats,
                                   most_repeats(opcode));
   } else if (is_masked && used.counts &&

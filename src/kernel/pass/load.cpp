@@ -123,6 +123,7 @@ AttributeList without_promises(LLVMContext& context, AttributeList all, unsigned
     return AttributeSet::get(context, kept);
   };
   std::vector<AttributeSet> each;
+  each.reserve(parameters);
   for (unsigned index = 0; index < parameters; ++index)
     each.push_back(needed(all.getParamAttrs(index)));
   return AttributeList::get(context, {}, needed(all.getRetAttrs()), each);

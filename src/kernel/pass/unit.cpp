@@ -52,7 +52,7 @@ FunctionAnalysisManager& Unit::fresh_analyses(Function& /*function*/) {
 void Unit::remove_unused() {
   analyses_.clear();
   // The tables are not yet tied to anything that stays.
-  std::vector<GlobalValue*> kept;
+  SmallVector<GlobalValue*> kept;
   for (const KernelInfo& kernel : kernels) kept.push_back(kernel.thread);
   for (GlobalVariable& each : module.globals()) {
     if (each.hasAttribute(symbol_attribute) || each.getName().starts_with("accelscope."))
@@ -175,7 +175,7 @@ void Unit::add_registration() {
 }
 
 CallInst* Unit::call(Builder& builder, StringRef name, Type* result, ArrayRef<Value*> arguments) {
-  std::vector<Type*> types;
+  SmallVector<Type*> types;
   for (const Value* argument : arguments) types.push_back(argument->getType());
   return builder.CreateCall(
       module.getOrInsertFunction(name, FunctionType::get(result, types, false)), arguments);

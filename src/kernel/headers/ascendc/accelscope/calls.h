@@ -21,6 +21,7 @@ extern "C" {
 ACCELSCOPE_DEVICE void __accelscope_ascend_vector(Site*, const Instruction*);
 ACCELSCOPE_DEVICE void __accelscope_ascend_transfer(Site*, const Transfer*);
 ACCELSCOPE_DEVICE void __accelscope_ascend_set(Register, uint64_t value);
+ACCELSCOPE_DEVICE void __accelscope_ascend_refuse(Site*, const char* objection);
 ACCELSCOPE_DEVICE uint64_t __accelscope_ascend_get(Site*, Register);
 
 ACCELSCOPE_DEVICE uint32_t __accelscope_ascend_buffer(Site*, Maker, Store, uint64_t address,

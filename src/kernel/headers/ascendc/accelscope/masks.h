@@ -70,6 +70,9 @@ ACCELSCOPE_CORE void SetVectorMask(uint64_t high, uint64_t low) {
 template <class T, MaskMode mode = MaskMode::NORMAL>
 ACCELSCOPE_CORE void SetVectorMask(int32_t length) {
   if (mode == MaskMode::COUNTER) return SetVectorMask<T>(0, length);
+  if (static_cast<uint32_t>(length) > (sizeof(T) <= 2 ? 128 : 256 / sizeof(T)))
+    __core::__accelscope_ascend_refuse(__accelscope_site(),
+                                       "a mask of more elements than a repeat has");
   const auto ones = [](int32_t bits) {
     return bits >= 64 ? FULL_MASK : bits <= 0 ? 0 : (uint64_t{1} << bits) - 1;
   };

@@ -69,13 +69,17 @@ ACCELSCOPE_CORE void InitSocState() {
   ResetMask();
 }
 
-// The scalar unit's cache is not modelled: it is always clean.
+// The scalar unit's cache is not modelled: it is always clean. But a core that looks past it may be
+// waiting for another, so the others get a turn.
 enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 enum class DcciDst : uint64_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
 template <class T, CacheLine, DcciDst = DcciDst::CACHELINE_ALL, class Tensor>
-ACCELSCOPE_CORE void DataCacheCleanAndInvalid(const Tensor&) {}
+ACCELSCOPE_CORE void DataCacheCleanAndInvalid(const Tensor&) {
+  __accelscope_wait(__accelscope::turn);
+}
 template <class T>
 ACCELSCOPE_CORE T ReadGmByPassDCache(T* address) {
+  __accelscope_wait(__accelscope::turn);
   return *address;
 }
 template <class T>

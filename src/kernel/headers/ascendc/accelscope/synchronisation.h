@@ -35,6 +35,8 @@ ACCELSCOPE_CORE void wait_flag(pipe_t from, pipe_t to, int32_t id) {
 }
 ACCELSCOPE_CORE void pipe_barrier(pipe_t pipe) {
   using namespace __accelscope::ascend;
+  if (pipe == PIPE_S)
+    __accelscope_ascend_refuse(__accelscope_site(), "a barrier of `PIPE_S`, which the chip lacks");
   __accelscope_ascend_barrier(Pipe(pipe));
 }
 
