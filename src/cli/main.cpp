@@ -253,6 +253,12 @@ void add_check_options(CLI::App& command, check::Settings& settings) {
       ->check(CLI::Range(1U, check::Settings::most_kernel_cores).description(""));
   command.add_flag("--keep-caching", settings.keeps_caching,
                    "Leave PyTorch's device pools on, which hides overflows between tensors");
+  command.callback([&settings] {
+    if (settings.kernel_cores > 1 &&
+        (settings.has(check::Tool::initcheck) || settings.has(check::Tool::racecheck)))
+      throw CLI::ValidationError(
+          "--kernel-cores", "initcheck and racecheck need one core; add --tool memcheck,synccheck");
+  });
 }
 
 void add_record_options(CLI::App& run, RecordOptions& options) {
@@ -316,8 +322,6 @@ int usage_error(std::string_view message, std::string_view command) {
 }
 
 int dispatch(int argc, char** argv) {
-  if (argc == 2 && argv[1] == ray_task_name) return ray_task_command();
-  if (argc > 1 && argv[1] == std::string_view("cc")) return cc_command({argv + 2, argv + argc});
   CLI::App app(
       "accelscope shows where a program's memory went, which kernel is wrong and why a request was "
       "slow.",
@@ -422,11 +426,6 @@ int dispatch(int argc, char** argv) {
   reporting.analysis.keeps_history = !reporting.html.empty();
 
   if (checker) {
-    if (checking.kernel_cores > 1 &&
-        (checking.has(check::Tool::initcheck) || checking.has(check::Tool::racecheck))) {
-      return usage_error("initcheck and racecheck need one core; add --tool memcheck,synccheck",
-                         "check ");
-    }
     recording.check = checking;
     if (reporting.fail_on.empty()) reporting.fail_on = {"error"};
   }
@@ -446,12 +445,19 @@ int dispatch(int argc, char** argv) {
   return exit_usage;
 }
 
+/// These two have no use for the parser.
+int start(int argc, char** argv) {
+  if (argc == 2 && argv[1] == ray_task_name) return ray_task_command();
+  if (argc > 1 && argv[1] == std::string_view("cc")) return cc_command({argv + 2, argv + argc});
+  return dispatch(argc, argv);
+}
+
 }  // namespace
 }  // namespace accelscope::cli
 
 int main(int argc, char** argv) {
   try {
-    return accelscope::cli::dispatch(argc, argv);
+    return accelscope::cli::start(argc, argv);
   } catch (const std::exception& error) {
     std::ignore = std::fprintf(stderr, "accelscope: %s\n", error.what());
     return accelscope::cli::exit_usage;

@@ -22,7 +22,7 @@ concept ArchivedOptional = requires(Value& value) { value.has_value(); };
 /// A map's keys are constant only once they are in it.
 template <class List>
 struct ElementOf {
-  using Type = typename List::value_type;
+  using Type = List::value_type;
 };
 
 template <class List>

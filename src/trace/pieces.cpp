@@ -85,12 +85,14 @@ Path ChunkName::in(const Path& folder) const {
 }
 
 std::uint64_t disk_bytes(const Path& path) {
-  struct stat status{};
-  if (lstat(path.c_str(), &status) != 0) return 0;
-  const auto size = static_cast<std::uint64_t>(status.st_size);
-  std::uint64_t bytes = (size + raw_alignment - 1) / raw_alignment * raw_alignment;
-  if (!S_ISDIR(status.st_mode)) return bytes;
-  for (const std::string& name : names_in(path)) bytes += disk_bytes(path / name);
+  const auto bytes_of_entry = [](const Path& entry) -> std::uint64_t {
+    struct stat status{};
+    if (lstat(entry.c_str(), &status) != 0) return 0;
+    return (static_cast<std::uint64_t>(status.st_size) + raw_alignment - 1) / raw_alignment *
+           raw_alignment;
+  };
+  std::uint64_t bytes = bytes_of_entry(path);
+  for (const std::string& name : names_in(path)) bytes += bytes_of_entry(path / name);
   return bytes;
 }
 

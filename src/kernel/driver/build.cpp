@@ -151,7 +151,7 @@ class Build {
 
     const std::string expanded = temporary(".cui");
     if (auto done = clang(mode + source + Words{"-E", "-o", expanded}); !done) return done;
-    const auto adapted = read_file(expanded).and_then(
+    auto adapted = read_file(expanded).and_then(
         [&](const std::string& text) { return write_file(expanded, adapt_ascend_source(text)); });
     if (!adapted) return adapted;
     // Clang takes no preprocessed CUDA, so it is preprocessed again, to no effect.
