@@ -69,6 +69,11 @@ MaskRegister apply(const Lanes& lanes, MaskRegister& mask) {
   return mask;
 }
 
+bool misuses_nibbles(const Instruction& instruction) {
+  return instruction.opcode >= Opcode::compare &&
+         (instruction.first.type == Type::i4 || instruction.result.type == Type::i4);
+}
+
 }  // namespace
 
 Sweep sweep_of(Instruction& instruction, MaskRegister& mask) {
@@ -88,8 +93,7 @@ Sweep sweep_of(Instruction& instruction, MaskRegister& mask) {
   const bool counts_each =
       !lanes.is_dense && (opcode == Opcode::copy || opcode == Opcode::gather_mask);
   const bool counts_all = is_masked && used.counts && !counts_each;
-  if (opcode >= Opcode::compare &&
-      (instruction.first.type == Type::i4 || instruction.result.type == Type::i4)) {
+  if (misuses_nibbles(instruction)) {
     sweep.objection = "elements of 4 bits, which this instruction does not take";
   } else if (!counts_all && (lanes.repeats < 0 || lanes.repeats > most_repeats(opcode))) {
     sweep.objection = fmt::format("{} repeats, where an instruction can have {}", lanes.repeats,

@@ -126,6 +126,7 @@ double __accelscope_bessel_i(int order, double x) {
   return static_cast<double>(sum);
 }
 
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] void __accelscope_require_cooperative(
     accelscope::kernel::Site* site) {
   using namespace accelscope::kernel;
