@@ -506,6 +506,8 @@ int main(int, char** words) {
     gm_read<<<1, nullptr, nullptr>>>(x, z, false);
     if (bad) x = nullptr;
   }
+  if (is("double-free") || is("invalid-free") || is("leak"))
+    gm_read<<<1, nullptr, nullptr>>>(x, z, false);
   if (is("double-free") && bad) aclrtFree(z);
   if (is("invalid-free") && bad) aclrtFree(z + 32);  // @inside
   printf("%d\\n", aclrtSynchronizeDevice());
