@@ -44,6 +44,12 @@ def start_counting(lab, program):
     return process, trace, counts
 
 
+def expect_whole(report, program):
+    """The kept blocks do pile up, which shows once the program has run for long enough."""
+    assert report["complete"]
+    assert set(report.accused(program)) <= {("kept", "growth")}
+
+
 @pytest.mark.parametrize("kills", [8, pytest.param(200, marks=pytest.mark.full)])
 def test_sigkill_of_the_whole_group_loses_no_returned_allocation(lab, kills):
     program = lab.compile(COUNTING)
@@ -62,7 +68,7 @@ def test_sigkill_of_the_whole_group_loses_no_returned_allocation(lab, kills):
         for least, blocks in zip(returned, recorded, strict=True):
             assert least <= blocks <= least + 8  # A thread may die between the two.
         assert [each["ended"] for each in report["processes"]] == ["killed"] * 2
-        assert (report["complete"], report["findings"]) == (True, [])
+        expect_whole(report, program)
         assert not list(trace.glob("*.raw"))
 
 
@@ -75,7 +81,7 @@ def test_a_trace_is_readable_while_it_grows(lab):
         blocks = sum(site["blocks"] for site in report.at("host", program, "kept"))
         assert before <= blocks <= sum(counts()) + 16
         assert [each["ended"] for each in report["processes"]] == ["running"] * 2
-        assert (report["complete"], report["findings"]) == (True, [])
+        expect_whole(report, program)
         assert "still being written" in report.notes
 
 
