@@ -76,11 +76,22 @@ def pip_install(lab, python, requirement, environment):
 def test_the_wheel(lab, python, wheel):
     assert "-cp310-abi3-" in wheel.name
     prefix = pip_install(lab, python, wheel, CLEAN)
-    binaries = [prefix / "bin/accelscope", *prefix.glob("lib/**/*.so")]
+    # Only Clang loads the pass, and the two must share their C++ library.
+    libraries = (
+        each for each in prefix.glob("lib/**/*.so") if each.name != "libaccelscope-pass.so"
+    )
+    binaries = [prefix / "bin/accelscope", *libraries]
     needed = re.findall(r"NEEDED.*\[(.*?)\.so", check("readelf", "-d", *binaries).stdout)
     names = {binary.name for binary in binaries}
     assert {"libaccelscope-recorder.so", "libaccelscope-check.so", "_native.abi3.so"} <= names
     assert {name for name in needed if not name.startswith("ld-")} <= {"libc", "libm"}
+
+    command = prefix / "bin/accelscope"
+    check(command, "cc", ROOT / "examples/cc/scale.cu", "-o", "scale", cwd=lab.directory, env=CLEAN)
+    result = check(
+        command, "check", "--fail-on", "race", "--", "./scale", cwd=lab.directory, env=CLEAN
+    )
+    assert "[out-of-bounds]" in result.stderr
 
 
 def test_a_git_url(lab, repository):
