@@ -154,7 +154,7 @@ Constant* Unit::point(Function* region, Constant* site, Wait wait) {
 void Unit::add_registration() {
   std::vector<Constant*> rows;
   for (const KernelInfo& each : kernels) {
-    std::vector<Constant*> pointers;
+    SmallVector<Constant*> pointers;
     for (const std::string& name : each.pointers) pointers.push_back(text(name));
     rows.push_back(
         record({text(each.symbol), text(each.source), array(each.points), array(each.variables),
