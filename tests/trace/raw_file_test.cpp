@@ -39,6 +39,11 @@ class RawFileTest : public testing::Test {
     std::uint64_t time = 0;
     for (Event& event : events) {
       event.time = ++time;
+      // With that bit they would name passing strings, which the reader gives other numbers.
+      if (is_point_event(event.kind)) {
+        event.address &= ~std::uint64_t{passing_bit};
+        event.value &= ~std::uint64_t{passing_bit};
+      }
       write(event);
     }
     return events;
