@@ -34,10 +34,12 @@ int write_zeros(const Descriptor& file, std::uint64_t offset, std::size_t bytes)
   return 0;
 }
 
-/// The address, or the negated errno.
-long map_new_bytes(const Descriptor& file, std::uint64_t offset, std::size_t bytes) {
+/// The address, or the negated errno. `has_zeros` keeps a later try from writing them again.
+long map_new_bytes(const Descriptor& file, std::uint64_t offset, std::size_t bytes,
+                   bool& has_zeros) {
   if (file.error() != 0) return -file.error();
-  if (const int error = write_zeros(file, offset, bytes)) return -error;
+  if (const int error = has_zeros ? 0 : write_zeros(file, offset, bytes)) return -error;
+  has_zeros = true;
   const long pages = system_call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
                                  file.number(), offset);
   if (pages < 0) return pages;
@@ -49,11 +51,12 @@ long map_new_bytes(const Descriptor& file, std::uint64_t offset, std::size_t byt
 
 /// Another thread may close every descriptor, ours among them.
 long open_and_map(const char* path, int flags, std::uint64_t offset, std::size_t bytes) {
-  constexpr int most_tries = 1000;
+  constexpr int most_tries = 1'000'000;
+  bool has_zeros = false;
   long pages = -EBADF;
   for (int tries = 0; pages == -EBADF && tries < most_tries; ++tries) {
     Descriptor file(path, O_RDWR | flags);
-    pages = map_new_bytes(file, offset, bytes);
+    pages = map_new_bytes(file, offset, bytes, has_zeros);
     if (pages == -EBADF) file.abandon();
   }
   return pages;
@@ -62,7 +65,8 @@ long open_and_map(const char* path, int flags, std::uint64_t offset, std::size_t
 /// The lock lasts as long as the mapping: until this image exits, is killed or calls exec.
 long map_and_lock(const char* path) {
   const Descriptor file(path, O_RDWR | O_CREAT | O_EXCL);
-  const long pages = map_new_bytes(file, 0, page_bytes());
+  bool has_zeros = false;
+  const long pages = map_new_bytes(file, 0, page_bytes(), has_zeros);
   if (pages < 0) return pages;
   system_call(SYS_fchmod, file.number(), 0600);
   system_call(SYS_flock, file.number(), LOCK_EX | LOCK_NB);
