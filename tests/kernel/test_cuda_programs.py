@@ -1,4 +1,4 @@
-"""What CUDA programs compute. Those in `programs` check themselves, and build with nvcc too."""
+"""What CUDA programs compute. Those in `programs` check themselves, and are meant for nvcc too."""
 
 import re
 from pathlib import Path
