@@ -1,5 +1,5 @@
 // Every list of fields here is part of the trace format. New state goes into a new section, which
-// an older checkpoint lacks, so `restore_checkpoint` must skip it where it is absent.
+// an older checkpoint lacks. That state then starts empty at the cut.
 
 #include "memory/checkpoint.h"
 
@@ -300,12 +300,12 @@ bool restore_checkpoint(const trace::Checkpoint& checkpoint, Ledger& ledger, Che
     sections[name] = in;
     in.text();
   }
-  bool sound = !in.failed();
+  bool sound = !in.failed() && sections.contains("blocks");
   Carrier carrier{ledger, checks};
   trace::ColumnDecompressor decompressor;
   std::string storage;
   carrier.for_each_section([&](std::string_view name, auto carry) {
-    if (!sound) return;
+    if (!sound || !sections.contains(name)) return;
     Loader loader(carrier, decompressor.get(sections[name], storage, max_section_bytes));
     carry(loader);
     sound = !loader.failed();

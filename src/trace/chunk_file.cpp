@@ -23,6 +23,20 @@ struct ChunkHeader {
 };
 static_assert(sizeof(ChunkHeader) == 24);
 
+bool is_known(ChunkType type) {
+  switch (type) {
+    case ChunkType::session:
+    case ChunkType::process:
+    case ChunkType::catalog:
+    case ChunkType::events:
+    case ChunkType::checkpoint:
+    case ChunkType::end:
+    case ChunkType::progress:
+      return true;
+  }
+  return false;
+}
+
 Result<> check_version(const Path& path, std::uint32_t version) {
   if (version <= format_version) return {};
   return fail("{} has trace format {}, but this accelscope reads up to format {}; upgrade it",
@@ -101,7 +115,8 @@ std::optional<Chunk> ChunkReader::next() {
       file_.read_at(payload_at, chunk.payload.data(), chunk.payload.size());
       if (checksum(chunk.payload.data(), chunk.payload.size()) == header.payload_checksum) {
         offset_ = payload_at + header.payload_bytes;
-        return chunk;
+        if (is_known(chunk.type)) return chunk;
+        continue;  // A later release may put a new type anywhere.
       }
     }
     first_damage_ = first_damage_.value_or(offset_);

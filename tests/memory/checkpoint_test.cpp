@@ -146,7 +146,7 @@ TEST(CheckpointTest, AWrongOneIsRefusedOrHarmless) {
   EXPECT_GT(refused, 20);
 }
 
-TEST(CheckpointTest, ASectionOfALaterReleaseIsSkippedAndAMissingOneRefused) {
+TEST(CheckpointTest, ASectionOfALaterReleaseIsSkipped) {
   trace::Checkpoint checkpoint = checkpoint_after(std::array{trace::allocation(64, 8)}, {});
   trace::ByteWriter later;
   later.text("later");
@@ -156,10 +156,37 @@ TEST(CheckpointTest, ASectionOfALaterReleaseIsSkippedAndAMissingOneRefused) {
   checkpoint.state.insert(0, later.bytes());
   ASSERT_TRUE(restore_checkpoint(checkpoint, ledger, checks));
   EXPECT_EQ(ledger.pools().front()->ledger.now().live, (Usage{1, 8}));
+}
 
-  Ledger other(process());
-  checkpoint.state = later.bytes();
-  EXPECT_FALSE(restore_checkpoint(checkpoint, other, checks));
+std::string without_section(std::string_view state, std::string_view unwanted) {
+  trace::ByteWriter out;
+  for (trace::ByteReader in(state); !in.done();) {
+    const std::string_view name = in.text();
+    const std::string_view column = in.text();
+    if (name == unwanted) continue;
+    out.text(name);
+    out.text(column);
+  }
+  return std::string(out.bytes());
+}
+
+TEST(CheckpointTest, AnOlderOneMayLackAnySectionButTheBlocks) {
+  const std::vector<Event> events = crowded_events(600, 1);
+  const trace::Checkpoint sound = checkpoint_after(std::span(events).first(400), {});
+  CheckLog checks;
+  Ledger whole(process());
+  ASSERT_TRUE(restore_checkpoint(sound, whole, checks));
+  for (trace::ByteReader in(sound.state); !in.done(); in.text()) {
+    const std::string_view name = in.text();
+    SCOPED_TRACE(name);
+    Ledger ledger(process());
+    ASSERT_EQ(restore_checkpoint({400, 400, without_section(sound.state, name)}, ledger, checks),
+              name != "blocks");
+    if (name == "blocks") continue;
+    EXPECT_EQ(ledger.pools().front()->ledger.now().live, whole.pools().front()->ledger.now().live);
+    ledger.apply(std::span(events).subspan(400));
+    ledger.finish();
+  }
 }
 
 }  // namespace

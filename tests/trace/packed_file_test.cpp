@@ -96,6 +96,22 @@ TEST_F(PackedFile, CheckpointsAndUnknownChunksArePassedOver) {
   EXPECT_TRUE(reader->losses.empty());
 }
 
+TEST_F(PackedFile, AnUnknownChunkMayStandBeforeAnyOther) {
+  const Checkpoint checkpoint{.events = 500, .time = 0, .state = "state"};
+  PackedWriter writer(path, host_process(), {}, chunk_events);
+  writer.start_from(checkpoint);
+  writer.add(events);
+  ASSERT_TRUE(writer.finish({}));
+  const auto reader = open_edited([](std::vector<Chunk>& chunks) {
+    for (auto at = chunks.begin(); at != chunks.end(); at += 2)
+      at = chunks.insert(at, {ChunkType{99}, "new"});
+  });
+  EXPECT_EQ(reader->info, host_process());
+  EXPECT_EQ(reader->checkpoint, checkpoint);
+  EXPECT_EQ(read_all(*reader), events);
+  EXPECT_TRUE(reader->losses.empty());
+}
+
 TEST_F(PackedFile, ANewerVersionIsNamed) {
   bytes[offsetof(FileHeader, version)] = format_version + 1;
   EXPECT_THAT(open_packed(scratch.write("7-2.trace", bytes)).error().message,
