@@ -18,10 +18,14 @@ namespace {
 /// In instructions. A copy of a larger loop costs more to compile than it is likely to save.
 constexpr std::size_t largest_loop = 1500;
 
-/// With a count and a step below this, an offset cannot wrap around between the loop's ends.
+/// With a count and a step below this, an offset moves by less than 2^60 in the whole loop.
 constexpr std::uint64_t small_number = std::uint64_t{1} << 30U;
 
-/// A branch that calls the executor unless `offset < limit`.
+/// So it cannot leave a range that is smaller than this, wrap around, and end inside it again.
+constexpr std::uint64_t large_limit = std::uint64_t{1} << 63U;
+
+/// A branch that calls the executor unless `offset < limit`. It may be one of the program's own,
+/// before an access that is known to fail.
 struct Check {
   BranchInst* branch;
   bool passing_condition;
@@ -59,6 +63,26 @@ std::optional<Check> check_in(BasicBlock& block, const Loop& loop,
   return Check{branch, passes_if_true, steps, limit};
 }
 
+/// Whether a counter ends where it would if it had more bits. LLVM 19's own test lets every
+/// unsigned one pass that starts at 0 and steps upwards.
+Value* does_not_wrap(const SCEVWrapPredicate& assumed, Value* first, Value* step, Value* count,
+                     Builder& builder) {
+  Type* wide = builder.getIntNTy(std::max(64U, first->getType()->getIntegerBitWidth() + 32));
+  Value* distance =
+      builder.CreateMul(builder.CreateSExt(step, wide), builder.CreateZExt(count, wide));
+  Value* result = builder.getTrue();
+  for (const bool is_signed : {false, true}) {
+    const auto flag =
+        is_signed ? SCEVWrapPredicate::IncrementNSSW : SCEVWrapPredicate::IncrementNUSW;
+    if ((assumed.getFlags() & flag) == 0) continue;
+    Value* last = builder.CreateAdd(builder.CreateIntCast(first, wide, is_signed), distance);
+    Value* kept = builder.CreateTrunc(last, first->getType());
+    result = builder.CreateAnd(
+        result, builder.CreateICmpEQ(builder.CreateIntCast(kept, wide, is_signed), last));
+  }
+  return result;
+}
+
 /// Whether all `checks` pass in every iteration, computed before the loop.
 Value* all_pass(ArrayRef<Check> checks, const Loop& loop, const SCEV* repeats,
                 PredicatedScalarEvolution& evolution, SCEVExpander& expander) {
@@ -68,8 +92,21 @@ Value* all_pass(ArrayRef<Check> checks, const Loop& loop, const SCEV* repeats,
     return expander.expandCodeFor(formula, nullptr, before);
   };
   Value* count = builder.CreateZExt(value_of(repeats), builder.getInt64Ty());
-  Value* result =
-      builder.CreateNot(expander.expandCodeForPredicate(&evolution.getPredicate(), before));
+  Value* result = builder.getTrue();
+  for (const SCEVPredicate* assumed :
+       cast<SCEVUnionPredicate>(evolution.getPredicate()).getPredicates()) {
+    const auto* wrap = dyn_cast<SCEVWrapPredicate>(assumed);
+    const SCEVAddRecExpr* counter = wrap != nullptr ? wrap->getExpr() : nullptr;
+    Value* holds = nullptr;
+    if (counter != nullptr && counter->getType()->isIntegerTy() && counter->getLoop() == &loop) {
+      Value* first = value_of(counter->getStart());
+      Value* step = value_of(counter->getStepRecurrence(*evolution.getSE()));
+      holds = does_not_wrap(*wrap, first, step, count, builder);
+    } else {
+      holds = builder.CreateNot(expander.expandCodeForPredicate(assumed, before));
+    }
+    result = builder.CreateAnd(result, holds);
+  }
   const auto require_below = [&](Value* value, Value* limit) {
     result = builder.CreateAnd(result, builder.CreateICmpULT(value, limit));
   };
@@ -84,6 +121,7 @@ Value* all_pass(ArrayRef<Check> checks, const Loop& loop, const SCEV* repeats,
     Value* step = value_of(steps->getStepRecurrence(*evolution.getSE()));
     require_below(builder.CreateAdd(step, builder.getInt64(small_number)),
                   builder.getInt64(2 * small_number));
+    require_below(check.limit, builder.getInt64(large_limit));
     require_below(first, check.limit);
     require_below(builder.CreateAdd(first, builder.CreateMul(step, count)), check.limit);
   }
