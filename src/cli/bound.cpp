@@ -20,7 +20,8 @@ Bound::~Bound() {
   if (thread_.joinable()) thread_.join();
 }
 
-void Bound::start() {
+void Bound::start(std::int32_t command_pid) {
+  trimmer_->set_command(command_pid);
   thread_ = std::thread([this] { keep(); });
 }
 

@@ -28,7 +28,7 @@ class Bound {
   ~Bound();
 
   /// After the program has been forked.
-  void start();
+  void start(std::int32_t command_pid);
 
  private:
   void keep();

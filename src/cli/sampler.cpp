@@ -1,6 +1,7 @@
 #include "cli/sampler.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <charconv>
 #include <sstream>
@@ -26,6 +27,8 @@ void Sampler::find_new_images() {
     seen_.insert(image);
     if (before.contains(image)) continue;
     ++seen_count_;
+    // Each takes a descriptor, and the trimmer must not run short of them.
+    if (std::cmp_greater_equal(watched_.size(), sysconf(_SC_OPEN_MAX) / 2)) continue;
     auto file = trace::RawFile::open(directory_.raw_path(image));
     if (!file || !file->has_writer()) continue;
     // A process in another pid namespace goes by a number that means someone else here.

@@ -186,7 +186,9 @@ Result<Outcome> supervise(const RecordOptions& options, const Path& program, con
   if (options.max_size) bound.emplace(directory, control, session, samples);
   const auto pid = launch(options.command, std::move(*environment), relay);
   if (!pid) return fail(pid.error());
-  if (bound) bound->start();
+  // The program keeps the limit that it was given.
+  trace::allow_many_files();
+  if (bound) bound->start(*pid);
   Watch watch(directory, control, relay, samples);
   const int status = watch.until_exit(*pid);
   watch.linger_for_descendants();

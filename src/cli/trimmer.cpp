@@ -15,6 +15,9 @@ namespace {
 /// A packed file of this size is not worth cutting: its checkpoint would take as much.
 constexpr std::uint64_t small_image_bytes = 4 * trace::raw_alignment;
 
+/// After this many rounds, an image that cannot be packed is taken to be damaged.
+constexpr int most_failures = 3;
+
 std::uint64_t minus(std::uint64_t a, std::uint64_t b) { return a - std::min(a, b); }
 
 /// The directory's own entries, the session and the control file.
@@ -49,15 +52,20 @@ Result<> Trimmer::trim() {
   if (!control) return fail(control.error());
   Progress unseen(0, false);
   ImageReader reader(directory_, session_, options_, symbolizer_, nullptr, true, unseen);
-  take_stock(reader);
-  return pack_running(control->settings.clock).and_then([&] { return make_room(*control); });
+  return take_stock(reader)
+      .and_then([&] { return pack_running(control->settings.clock); })
+      .and_then([&] { return make_room(*control); });
 }
 
-void Trimmer::take_stock(ImageReader& reader) {
+/// A file may be out of reach for a moment, which does not tell that its image has ended.
+Result<> Trimmer::take_stock(ImageReader& reader) {
   for (const std::string& image : directory_.images()) {
-    if (ended_.contains(image)) continue;
+    if (ended_.contains(image) && ended_[image].is_settled) continue;
     const Path raw = directory_.raw_path(image);
-    if (const auto file = trace::RawFile::open(raw); file && file->has_writer()) {
+    const auto file = trace::RawFile::open(raw);
+    if (!file && running_.contains(image)) return fail(file.error());
+    if (file && file->has_writer()) {
+      ended_.erase(image);
       Running& running = running_.try_emplace(image, trace::PiecePacker(raw)).first->second;
       running.measure = running.packer.measure();
     } else {
@@ -65,6 +73,7 @@ void Trimmer::take_stock(ImageReader& reader) {
       pack_ended(image, reader);
     }
   }
+  return {};
 }
 
 void Trimmer::pack_ended(const std::string& image, ImageReader& reader) {
@@ -74,13 +83,17 @@ void Trimmer::pack_ended(const std::string& image, ImageReader& reader) {
   }
   const ImageReader::Outcome outcome = reader.read(image);
   const Path raw = directory_.raw_path(image);
-  Ended& ended = ended_[image] = {.end_time = outcome.last_time};
+  Ended& ended = ended_[image];
+  ended = {.end_time = outcome.last_time, .failures = ended.failures};
   for (const Path& path :
        {directory_.packed_path(image), raw, trace::samples_path(raw), trace::pieces_path(raw)}) {
     ended.bytes += trace::disk_bytes(path);
   }
   if (!outcome.result) return;
   const memory::ProcessSummary& summary = outcome.result->summary;
+  if (summary.info.ending == trace::Ending::running) return;
+  if (!outcome.packed && ++ended.failures < most_failures) return;
+  ended.is_settled = true;
   const memory::Trimmed trimmed =
       summary.trimmed.value_or(memory::Trimmed{0, summary.info.start_time});
   ended.first_event = trimmed.events;
@@ -94,8 +107,9 @@ bool Trimmer::is_unique(const ProcessResult& result) {
   const memory::ProcessSummary& summary = result.summary;
   const trace::ProcessInfo& info = summary.info;
   std::vector<std::string> shows;
-  if (info.parent_pid == session_.run_pid && !info.forked)
-    shows.push_back(fmt::format("command {}", info.start_time));
+  // Orphans have the same parent. Of a chain of execs, the first and the last image stay.
+  if (info.pid == command_pid_ && info.parent_pid == session_.run_pid)
+    shows.emplace_back(info.ending == trace::Ending::exec ? "command began" : "command ended");
   if (info.ending == trace::Ending::killed) shows.push_back("killed " + info.name);
   if (!result.losses.empty()) shows.push_back("incomplete " + info.name);
   for (const memory::PoolSummary& pool : summary.pools)
@@ -248,7 +262,7 @@ Result<> Trimmer::drop_images(std::uint64_t kept_bytes) {
   std::uint64_t bytes = 0;
   for (const auto& [image, ended] : ended_) {
     const bool has_events = ended.first_event != ended.end_event && ended.bytes > small_image_bytes;
-    if (ended.is_unique || has_events) continue;
+    if (!ended.is_settled || ended.is_unique || has_events) continue;
     spent.emplace_back(ended.end_time, image);
     bytes += ended.bytes;
   }

@@ -20,6 +20,8 @@ class Trimmer {
   /// It changes and writes `session`. Whoever adds to a `.samples` file holds `samples` meanwhile.
   Trimmer(const trace::Directory& directory, trace::Session& session, std::mutex& samples);
 
+  void set_command(std::int32_t pid) { command_pid_ = pid; }
+
   Result<> trim();
 
   [[nodiscard]] std::uint64_t raw_bytes() const { return raw_bytes_; }
@@ -42,6 +44,9 @@ class Trimmer {
     std::uint64_t end_time = 0;
     bool is_unique = false;  ///< It shows something that no image before it did.
     bool serves = false;
+    /// Until then it is only counted, and the next round reads it again.
+    bool is_settled = false;
+    int failures = 0;
   };
 
   /// Events that can be dropped together.
@@ -52,7 +57,7 @@ class Trimmer {
     std::uint64_t end = 0;  ///< A count of segments, or for an ended image an event's number.
   };
 
-  void take_stock(ImageReader& reader);
+  Result<> take_stock(ImageReader& reader);
   void pack_ended(const std::string& image, ImageReader& reader);
   bool is_unique(const ProcessResult& result);
   Result<> pack_running(trace::Clock clock);
@@ -70,6 +75,7 @@ class Trimmer {
   const trace::Directory& directory_;
   trace::Session& session_;
   std::mutex& samples_;
+  std::int32_t command_pid_ = 0;
   std::uint64_t bound_;
   std::uint64_t raw_bytes_;
   memory::Options options_;

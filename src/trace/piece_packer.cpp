@@ -80,6 +80,7 @@ Result<> PiecePacker::pack(Clock clock, std::mutex& samples) {
   if (!file) return fail(file.error());
   LooseChunks chunks;
   chunks.load(folder_);
+  if (chunks.damage) return fail(Error{*chunks.damage});
   std::map<std::uint32_t, RawStream> streams = chunks.take_streams(newest_.progress, true);
 
   RawMerge merge;

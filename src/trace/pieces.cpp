@@ -15,13 +15,26 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view segment_prefix = "packed-";
 
-std::vector<std::string> names_in(const Path& folder) {
+std::vector<std::string> names_in(const Path& folder, std::error_code& error) {
   std::vector<std::string> names;
-  std::error_code error;
   for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator();
        entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
+  return names;
+}
+
+std::vector<std::string> names_in(const Path& folder) {
+  std::error_code error;
+  return names_in(folder, error);
+}
+
+/// For a reader, which must not take a folder that it cannot list for an empty one.
+std::vector<std::string> names_in(const Path& folder, std::optional<std::string>& damage) {
+  std::error_code error;
+  std::vector<std::string> names = names_in(folder, error);
+  if (error)
+    damage = fmt::format("cannot list {}: {}", folder.filename().string(), error.message());
   return names;
 }
 
@@ -31,23 +44,29 @@ bool parse(std::string_view text, Number& number) {
   return error == std::errc() && end == text.end();
 }
 
-std::vector<std::uint64_t> list_segments(const Path& folder) {
+std::vector<ChunkName> chunks_among(const std::vector<std::string>& names) {
+  std::vector<ChunkName> chunks;
+  for (const std::string_view name : names) {
+    const std::size_t dash = name.find('-');
+    ChunkName chunk;
+    if (dash != std::string_view::npos && parse(name.substr(0, dash), chunk.stream) &&
+        parse(name.substr(dash + 1), chunk.sequence)) {
+      chunks.push_back(chunk);
+    }
+  }
+  std::ranges::sort(chunks);
+  return chunks;
+}
+
+std::vector<std::uint64_t> segments_among(const std::vector<std::string>& names) {
   std::vector<std::uint64_t> numbers;
-  for (const std::string_view name : names_in(folder)) {
+  for (const std::string_view name : names) {
     std::uint64_t number = 0;
     if (name.starts_with(segment_prefix) && parse(name.substr(segment_prefix.size()), number))
       numbers.push_back(number);
   }
   std::ranges::sort(numbers);
   return numbers;
-}
-
-/// Each segment stays open, so that it can be read after it has been removed.
-void allow_many_files() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /// Nothing if the piece is gone, or damaged.
@@ -96,24 +115,20 @@ std::uint64_t disk_bytes(const Path& path) {
   return bytes;
 }
 
-std::vector<ChunkName> list_chunks(const Path& folder) {
-  std::vector<ChunkName> chunks;
-  for (const std::string_view name : names_in(folder)) {
-    const std::size_t dash = name.find('-');
-    ChunkName chunk;
-    if (dash != std::string_view::npos && parse(name.substr(0, dash), chunk.stream) &&
-        parse(name.substr(dash + 1), chunk.sequence)) {
-      chunks.push_back(chunk);
-    }
-  }
-  std::ranges::sort(chunks);
-  return chunks;
+void allow_many_files() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+std::vector<ChunkName> list_chunks(const Path& folder) { return chunks_among(names_in(folder)); }
+
 void LooseChunks::load(const Path& folder, std::optional<std::uint32_t> stream) {
-  for (const ChunkName& name : list_chunks(folder)) {
+  for (const ChunkName& name : chunks_among(names_in(folder, damage))) {
     if (name.stream != stream.value_or(name.stream)) continue;
     const auto file = File::open(name.in(folder), O_RDONLY | O_NONBLOCK);
+    if (!file && access(name.in(folder).c_str(), F_OK) == 0) damage = file.error().message;
     RawStream::Place place;
     RawChunkHeader& header = place.header;
     // A writer that has claimed a chunk, and not yet started it, leaves nothing or zeros.
@@ -150,11 +165,11 @@ std::map<std::uint32_t, RawStream> LooseChunks::take_streams(const Progress& pro
 
 PackedPieces open_packed_pieces(const Path& folder) {
   PackedPieces pieces;
-  if (access(folder.c_str(), F_OK) != 0) pieces.damage = folder.filename().string() + " is missing";
   // A listing may show a file that appears meanwhile, and miss the one before it.
-  const std::vector<std::uint64_t> seen = list_segments(folder);
+  const std::vector<std::uint64_t> seen = segments_among(names_in(folder, pieces.damage));
+  // Each segment stays open, so that it can be read after it has been removed.
   if (!seen.empty()) allow_many_files();
-  for (const std::uint64_t number : list_segments(folder)) {
+  for (const std::uint64_t number : segments_among(names_in(folder, pieces.damage))) {
     if (seen.empty() || number > seen.back()) break;
     if (auto segment = open_piece(segment_path(folder, number), pieces))
       pieces.segments.push_back(std::move(*segment));

@@ -38,6 +38,9 @@ struct ChunkName {
   auto operator<=>(const ChunkName&) const = default;
 };
 
+/// Raises this process's limit on descriptors as far as it may.
+void allow_many_files();
+
 /// In order.
 std::vector<ChunkName> list_chunks(const Path& folder);
 

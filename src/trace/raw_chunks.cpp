@@ -63,7 +63,9 @@ Result<RawFile> RawFile::open(const Path& path) {
 
 bool RawFile::has_writer() const {
   if (header.unlocked != 0) return is_mapped_by(header.pid, file.path(), mapping);
-  if (flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+  // Any other error, such as a lock server's, tells nothing.
+  if (flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0)
+    return errno == EWOULDBLOCK || is_mapped_by(header.pid, file.path(), mapping);
   flock(file.descriptor(), LOCK_UN);
   return false;
 }

@@ -2,6 +2,7 @@
 
 import os
 import random
+import resource
 import shutil
 import signal
 import sqlite3
@@ -291,6 +292,92 @@ def test_old_short_processes_go_unless_they_show_something(lab, children):
     assert 20 < kept < 256
     (note,) = report["notes"]
     assert f"leaves out {children - kept:,} processes" in note
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        # Its parent has ended before the exec, so `run` has become its parent.
+        """if (fork() == 0) {
+             int parent = getpid();
+             if (fork() != 0) _exit(0);
+             while (getppid() == parent) usleep(100);
+             execl(words[0], words[0], "500", NULL);
+           }
+           close(ends[1]), read(ends[0], &i, 1), close(ends[0]), wait(0);""",
+        """close(ends[0]), close(ends[1]), sprintf(next, "%d", i + 1);
+           execl(words[0], words[0], next, NULL);""",
+    ],
+    ids=["orphans", "execs"],
+)
+def test_of_the_children_of_run_only_the_command_stays(lab, start):
+    program = lab.compile(f"""
+        int main(int count, char** words) {{
+          char next[20];
+          for (int ends[2], i = count > 1 ? atoi(words[1]) : 0; i < 500; ++i) {{
+            pipe(ends);
+            {start}
+          }}
+          return 3;
+        }}
+    """)
+    report = trace_within(lab, MIB, program, status=3)
+    assert (report["complete"], len(report["notes"])) == (True, 1)
+    assert 20 < len(report["processes"]) < 256
+    command = report["processes"][0]["pid"]
+    assert [each for each in report["processes"] if each["pid"] == command][-1]["exit_status"] == 3
+
+
+FLAKY_OPEN = """
+    /* `run` finds no descriptor at some of its attempts to open a path that matches $FAIL. */
+    #include <fnmatch.h>
+    #include <sys/stat.h>
+    static int fails(const char* path) {
+      static int attempts;
+      if (strcmp(program_invocation_short_name, "accelscope") || gettid() == getpid()) return 0;
+      if (fnmatch(getenv("FAIL"), path, 0)) return 0;
+      if (++attempts != atoi(getenv("AT"))) return 0;
+      mkdir("failed", 0700);
+      return errno = EMFILE;
+    }
+    int flaky_openat(int folder, const char* path, int flags, int mode) {
+      return fails(path) ? -1 : syscall(SYS_openat, folder, path, flags, mode);
+    }
+    int flaky_open(const char* path, int flags, int mode) {
+      return flaky_openat(AT_FDCWD, path, flags, mode);
+    }
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "attempt"),
+    [("*.raw", 1), ("*.raw", 5), ("*.raw", 6), ("*.pieces/3-*", 20), ("*.pieces", 13)],
+)
+def test_a_passing_error_of_run_loses_nothing(lab, seeded, path, attempt):
+    program, whole, _ = seeded
+    aliases = [f"-Wl,--defsym={name}=flaky_{name}" for name in ("open", "openat")]
+    flaky = lab.compile(FLAKY_OPEN, "-shared", "-fPIC", *aliases, name="flaky.c")
+    report = trace_within(
+        lab,
+        MIB,
+        *(program, STEPS),
+        env={"LD_PRELOAD": str(flaky), "FAIL": path, "AT": str(attempt)},
+    )
+    assert ((lab.directory / "failed").exists(), report["complete"]) == (True, True)
+    assert timeless(report.pool("made")) == timeless(whole.pool("made"))
+
+
+def test_more_processes_than_run_has_descriptors(lab, seeded):
+    program, whole, _ = seeded
+    script = f"for i in $(seq 80); do sleep 1 & done; sleep 0.3; {program} {STEPS}; wait"
+    report = trace_within(
+        lab,
+        8 * MIB,
+        *("sh", "-c", script),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)),
+    )
+    assert report["complete"]
+    assert timeless(report.pool("made")) == timeless(whole.pool("made"))
 
 
 def test_a_process_that_has_ended_gives_up_its_events_but_not_its_ledger(lab, seeded):

@@ -218,6 +218,37 @@ def test_a_disk_that_the_program_fills_raises_no_sigbus(lab, bound):
     assert "1 process could not start recording" in moved.notes
 
 
+@pytest.mark.parametrize("bound", [(), ("--max-size", "4M")], ids=["free", "bounded"])
+def test_a_used_up_quota_stops_the_recording_only(lab, bound):
+    # Setting a quota takes root. This filter makes the kernel refuse room in the same way.
+    program = lab.compile("""
+        #include <linux/filter.h>
+        #include <linux/seccomp.h>
+        #include <sys/prctl.h>
+        struct sock_filter rules[] = {
+          BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+          BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_pwrite64, 1, 0),
+          BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fallocate, 0, 1),
+          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EDQUOT),
+          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+        int main() {
+          for (int i = 0; i < 50000; ++i) free(malloc(9));
+          prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+          assert(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){5, rules}) == 0);
+          for (int i = 0; i < 500000; ++i) free(malloc(9));
+          if (fork() == 0) _exit(!malloc(1));
+          wait(0);
+          usleep(200000);
+          puts("finished");
+        }
+    """)
+    report = lab.trace(program, options=("--host", "all", *bound))
+    assert (report.result.stdout, report["complete"], report.kinds) == ("finished\n", False, [])
+    assert report.result.stderr.count("Disk quota exceeded; the program goes on") == 1
+    assert "1 process could not start recording: Disk quota exceeded" in report.notes
+    assert 50_000 <= report.pool("host")["frees"] < 550_000
+
+
 def test_a_program_may_close_every_descriptor_and_change_directory(lab):
     program = lab.compile("""
         void* kept;
