@@ -9,6 +9,7 @@ set(recorder_parts
   src/record/loaded_object.cpp
   src/record/native_stack.cpp
   src/record/room.cpp
+  src/record/stack_shapes.cpp
   src/record/unwind_rule.cpp)
 list(TRANSFORM recorder_parts PREPEND ${PROJECT_SOURCE_DIR}/)
 

@@ -5,19 +5,19 @@
 namespace accelscope::record {
 namespace {
 
-constexpr std::uintptr_t page = 4096;
+constexpr std::uintptr_t page = smallest_page;
 constexpr std::uintptr_t max_frame_bytes = std::uintptr_t{64} << 20U;
 
 std::uintptr_t plus(std::uintptr_t address, std::int32_t offset) {
   return address + static_cast<std::uintptr_t>(offset);
 }
 
+}  // namespace
+
 /// The kernel copies the signal set in before it rejects the invalid `how`.
 bool kernel_can_read(std::uintptr_t address) {
   return address >= page && system_call(SYS_rt_sigprocmask, -1, address, nullptr, 8) != -EFAULT;
 }
-
-}  // namespace
 
 /// Unwind tables can be wrong, as at the bottom of a fiber's stack, and must not crash the program.
 bool NativeStack::probe(std::uintptr_t address) {
@@ -120,16 +120,6 @@ void NativeStack::walk(const CallSite& site, CodeIndex& code) {
 
   depth_ = kept;
   while (fresh != 0) push(steps_[--fresh]);
-}
-
-void NativeStack::remember(StackId stack) {
-  const Frame& innermost = frames_[depth_ - 1];
-  Memo& memo = memos_[memo_slot(innermost.pc, innermost.sp)];
-  if (innermost.check_count > memo.checks.size()) return;
-  memo.innermost = innermost;
-  memo.epoch = epoch_;
-  memo.stack = stack;
-  std::copy_n(checks_.begin(), innermost.check_count, memo.checks.begin());
 }
 
 }  // namespace accelscope::record

@@ -9,12 +9,15 @@
 
 namespace accelscope::record {
 
+inline constexpr std::uintptr_t smallest_page = 4096;
+
+bool kernel_can_read(std::uintptr_t address);
+
 /// One thread's native stack. All zeros is a stack that has not been walked.
 ///
-/// A walk is a function of where it starts and of the words it reads. So walks are kept with a list
-/// of those words, and if they are unchanged the result is known: one comparison for each frame, in
-/// place of a table look-up and dependent loads. That is used twice. A recent walk from the same
-/// call site may be repeated whole; and a new walk stops where it joins the last one.
+/// A walk is a function of where it starts and of the words it reads. So the last one is kept with
+/// a list of those words, and a new one stops where it joins that: one comparison for each outer
+/// frame, in place of a table look-up and dependent loads.
 class NativeStack {
  public:
   static constexpr std::size_t max_depth = 256;
@@ -30,30 +33,23 @@ class NativeStack {
     bool needs_fp;              ///< Whether the walk from here on depends on the frame pointer.
   };
 
-  /// What `remember` was told of this very stack, or none.
-  [[nodiscard, gnu::always_inline]] StackId recall(const CallSite& site,
-                                                   const CodeIndex& code) const {
-    const Memo& memo = memos_[memo_slot(site.pc, site.sp)];
-    const bool same = starts_at(memo.innermost, site) && memo.epoch == code.epoch() &&
-                      first_change(memo.checks.data(), memo.innermost.check_count) == 0;
-    return same ? memo.stack : StackId::none;
-  }
-
-  /// Keeps the name of the last walk.
-  void remember(StackId stack);
+  struct Read {
+    const std::uintptr_t* slot;
+    std::uintptr_t word;
+  };
 
   void walk(const CallSite& site, CodeIndex& code);
 
   /// Of the last call of `walk`, outermost first.
   [[nodiscard]] std::span<const Frame> frames() const { return {frames_.data(), depth_}; }
   [[nodiscard]] bool is_cut() const { return cut_; }
+  [[nodiscard]] std::uint32_t epoch() const { return epoch_; }
+  /// All that it depended on, but for the call site and the code.
+  [[nodiscard]] std::span<const Read> reads() const {
+    return {checks_.data(), frames_[depth_ - 1].check_count};
+  }
 
  private:
-  struct Check {
-    const std::uintptr_t* slot;
-    std::uintptr_t word;
-  };
-
   /// What the step from one frame to its caller read.
   struct Step {
     std::uintptr_t pc;
@@ -67,17 +63,6 @@ class NativeStack {
     bool uses_fp;
   };
 
-  struct Memo {
-    Frame innermost;
-    std::uint32_t epoch;
-    StackId stack;
-    std::array<Check, 60> checks;
-  };
-
-  static std::size_t memo_slot(std::uintptr_t pc, std::uintptr_t sp) {
-    return ((pc ^ sp) * 0x9e37'79b9'7f4a'7c15U) >> 59U;
-  }
-
   static bool starts_at(const Frame& frame, const CallSite& site) {
     return frame.pc == site.pc && frame.sp == site.sp &&
            (!frame.needs_fp || frame.inverted_fp == ~site.fp);
@@ -85,7 +70,7 @@ class NativeStack {
 
   /// Tries the first `count` checks from the inside out, as a walk would read them. Returns how
   /// many there are up to and with the first that fails, which is 0 if none does.
-  [[nodiscard, gnu::always_inline]] static std::size_t first_change(const Check* checks,
+  [[nodiscard, gnu::always_inline]] static std::size_t first_change(const Read* checks,
                                                                     std::size_t count) {
 #pragma GCC unroll 4
     for (; count != 0; --count) {
@@ -106,8 +91,7 @@ class NativeStack {
   bool cut_;
   std::uintptr_t readable_begin_;
   std::uintptr_t readable_end_;
-  std::array<Memo, 32> memos_;
-  std::array<Check, 3 * max_depth> checks_;
+  std::array<Read, 3 * max_depth> checks_;
   std::array<Frame, max_depth> frames_;
   std::array<Step, max_depth> steps_;  ///< Innermost first.
 };

@@ -35,7 +35,8 @@ ThreadState* take_state(ProcessState& process) {
     state->ready = true;
     state->next_made = std::exchange(process.made, state);
   }
-  state->thread_id = static_cast<std::uint32_t>(thread_id());
+  const auto id = static_cast<std::uint32_t>(thread_id());
+  if (std::exchange(state->thread_id, id) != id) state->stacks.change_thread();
   return state;
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cstdint>
 
 #include "record/definitions.h"
+#include "record/fingerprint.h"
 
 namespace accelscope::record {
 
@@ -16,33 +16,39 @@ class StackBuilder {
 
   void clear() { depth_ = 0; }
 
-  /// Outermost first. `FrameId::none` is left out.
+  /// Outermost first. `FrameId::none` is left out. Outer frames that are the same as last time cost
+  /// one comparison each.
   [[gnu::always_inline]] void push(FrameId frame) {
     if (frame == FrameId::none || depth_ == capacity) return;
-    const std::uint64_t outer = levels_[depth_].hash;
-    levels_[++depth_] = {(std::rotl(outer, 29) ^ row(frame)) * 0x9e37'79b9'7f4a'7c15U | 1U, frame};
+    Level& level = levels_[++depth_];
+    if (depth_ <= valid_ && level.frame == frame) return;
+    level = {mix(levels_[depth_ - 1].hash, row(frame)) | 1U, frame, StackId::none};
+    valid_ = depth_;
   }
 
-  [[gnu::always_inline]] StackId name(Definitions& definitions) const {
+  [[gnu::always_inline]] StackId name(Definitions& definitions) {
     std::size_t known = depth_;
-    StackId stack = StackId::none;
-    for (; known != 0; --known) {
-      stack = definitions.find_stack(levels_[known].hash, levels_[known].frame);
-      if (stack != StackId::none) break;
+    for (; known != 0 && levels_[known].stack == StackId::none; --known) {
+      Level& level = levels_[known];
+      level.stack = definitions.find_stack(level.hash, level.frame);
+      if (level.stack != StackId::none) break;
     }
-    while (known++ != depth_) {
-      stack = definitions.stack(levels_[known].hash, stack, levels_[known].frame);
+    for (; known != depth_; ++known) {
+      Level& level = levels_[known + 1];
+      level.stack = definitions.stack(level.hash, levels_[known].stack, level.frame);
     }
-    return stack;
+    return levels_[depth_].stack;
   }
 
  private:
   struct Level {
     std::uint64_t hash;
     FrameId frame;
+    StackId stack;  ///< None until it is needed.
   };
 
   std::size_t depth_;
+  std::size_t valid_;  ///< Up to this level, each is on top of the one before.
   std::array<Level, capacity + 1> levels_;  ///< The first is the empty stack, and stays zero.
 };
 

@@ -2,26 +2,46 @@
 
 namespace accelscope::record {
 
-StackId ThreadStacks::native(const StackRequest& request, StackTables& tables) {
+StackId ThreadStacks::unwound(StackRequest request, StackTables& tables) {
   native_.walk(request.site, tables.code);
   builder_.clear();
   if (native_.is_cut()) builder_.push(tables.definitions.omitted_frames());
   for (const NativeStack::Frame& frame : native_.frames()) builder_.push(frame.id);
   const StackId stack = finish(request, tables);
-  if (request.top == FrameId::none) native_.remember(stack);
+  if (const std::uint64_t print = shapes_.learn(request.site, native_)) {
+    tables.known.add(in_epoch(print, native_.epoch()), request.top, stack);
+  }
   return stack;
 }
 
-StackId ThreadStacks::interpreted(const StackRequest& request, StackTables& tables) {
+StackId ThreadStacks::frameless(StackRequest request, bool has_interpreter, StackTables& tables) {
+  // An interpreter that is loaded late is found by its code making a call.
+  if (!has_interpreter) tables.code.frame_at(request.site.pc);
+  builder_.clear();
+  return finish(request, tables);
+}
+
+StackId ThreadStacks::interpreted(StackRequest request, std::uint64_t print,
+                                  const Interpreter& interpreter, StackTables& tables) {
+  const std::uint32_t lessons = interpreter.lessons.load(std::memory_order_relaxed);
+  script_.walk(interpreter, request.freeing, tables.scripts, tables.definitions);
   builder_.clear();
   if (script_.is_cut()) builder_.push(tables.definitions.omitted_frames());
   for (const ScriptStack::Frame& frame : script_.frames()) builder_.push(frame.id);
   if (request.with_caller) builder_.push(tables.code.frame_at(request.site.pc));
-  return finish(request, tables);
+  const StackId stack = finish(request, tables);
+  if (lessons == interpreter.lessons.load(std::memory_order_relaxed)) {
+    tables.known.add(print, request.top, stack);
+  }
+  return stack;
 }
 
 /// Each native frame of the interpreter's loop gives way to the interpreted frames that it runs.
-StackId ThreadStacks::interleaved(const StackRequest& request, StackTables& tables) {
+StackId ThreadStacks::interleaved(StackRequest request, const Interpreter& interpreter,
+                                  StackTables& tables) {
+  if (!script_.walk(interpreter, request.freeing, tables.scripts, tables.definitions)) {
+    return native(request, tables);
+  }
   native_.walk(request.site, tables.code);
   builder_.clear();
   if (native_.is_cut() || script_.is_cut()) builder_.push(tables.definitions.omitted_frames());

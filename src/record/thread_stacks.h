@@ -3,15 +3,35 @@
 #include "record/native_stack.h"
 #include "record/script_stack.h"
 #include "record/stack_builder.h"
+#include "record/stack_shapes.h"
 #include "trace/raw_format.h"
 
 namespace accelscope::record {
+
+/// Stacks by their fingerprint, and the frame on top.
+class KnownStacks {
+ public:
+  [[nodiscard, gnu::always_inline]] bool find(std::uint64_t fingerprint, FrameId top,
+                                              StackId& stack) const {
+    return stacks_.find(fingerprint, row(top), stack);
+  }
+
+  void add(std::uint64_t fingerprint, FrameId top, StackId stack) {
+    const std::lock_guard guard(lock_);
+    if (StackId known{}; !find(fingerprint, top, known)) stacks_.insert(fingerprint, row(top), stack);
+  }
+
+ private:
+  SharedMap<StackId, 17> stacks_;
+  SpinLock lock_;
+};
 
 /// What all threads of a process share about stacks.
 struct StackTables {
   Definitions definitions;
   CodeIndex code;
   ScriptIndex scripts;
+  KnownStacks known;
 };
 
 struct StackRequest {
@@ -29,19 +49,22 @@ class ThreadStacks {
                                          const Interpreter* interpreter, StackTables& tables) {
     using trace::StackMode;
     if (mode == StackMode::none) return StackId::none;
-    if (interpreter != nullptr && mode != StackMode::native &&
-        script_.walk(*interpreter, request.freeing, tables.scripts, tables.definitions)) {
-      return mode == StackMode::both ? interleaved(request, tables) : interpreted(request, tables);
+    StackId stack = StackId::none;
+    if (interpreter != nullptr && mode != StackMode::native) {
+      if (mode == StackMode::both) return interleaved(request, *interpreter, tables);
+      if (std::uint64_t print = interpreter->fingerprint(request.freeing); print != 0) {
+        if (request.with_caller) print = mix(print, request.site.pc, tables.code.epoch()) | 1U;
+        if (tables.known.find(print, request.top, stack)) [[likely]] {
+          return stack;
+        }
+        return interpreted(request, print, *interpreter, tables);
+      }
     }
-    if (mode == StackMode::python) {
-      // An interpreter that is loaded late is found by its code making a call.
-      if (interpreter == nullptr) tables.code.frame_at(request.site.pc);
-      builder_.clear();
-      return finish(request, tables);
-    }
-    const StackId known = native_.recall(request.site, tables.code);
-    return known != StackId::none && request.top == FrameId::none ? known : native(request, tables);
+    if (mode == StackMode::python) return frameless(request, interpreter != nullptr, tables);
+    return native(request, tables);
   }
+
+  void change_thread() { shapes_.forget(); }
 
   /// Outermost first.
   std::span<const NativeStack::Frame> native_frames(const CallSite& site, StackTables& tables) {
@@ -50,13 +73,30 @@ class ThreadStacks {
   }
 
  private:
-  StackId native(const StackRequest& request, StackTables& tables);
-  StackId interpreted(const StackRequest& request, StackTables& tables);
-  StackId interleaved(const StackRequest& request, StackTables& tables);
+  /// A library's addresses may mean other code in another epoch.
+  static std::uint64_t in_epoch(std::uint64_t print, std::uint32_t epoch) {
+    return print + 2 * golden_ratio * epoch;
+  }
+
+  [[gnu::always_inline]] StackId native(const StackRequest& request, StackTables& tables) {
+    StackId stack = StackId::none;
+    const auto is_known = [&](std::uint64_t print) __attribute__((always_inline)) {
+      return tables.known.find(in_epoch(print, tables.code.epoch()), request.top, stack);
+    };
+    return shapes_.recognize(request.site, is_known) ? stack : unwound(request, tables);
+  }
+
+  // These take copies, so that a hook keeps its request in registers until it needs one of them.
+  StackId unwound(StackRequest request, StackTables& tables);
+  StackId frameless(StackRequest request, bool has_interpreter, StackTables& tables);
+  StackId interpreted(StackRequest request, std::uint64_t print, const Interpreter& interpreter,
+                      StackTables& tables);
+  StackId interleaved(StackRequest request, const Interpreter& interpreter, StackTables& tables);
   StackId finish(const StackRequest& request, StackTables& tables);
 
   static_assert(StackBuilder::capacity >= NativeStack::max_depth + ScriptStack::max_depth + 3);
 
+  StackShapes shapes_;
   NativeStack native_;
   ScriptStack script_;
   StackBuilder builder_;

@@ -6,10 +6,14 @@
 #include <gtest/gtest.h>
 #include <unwind.h>
 
+#include <bitset>
+#include <csignal>
+#include <functional>
 #include <map>
 #include <random>
 #include <thread>
 
+#include "record/stack_shapes.h"
 #include "scratch.h"
 
 namespace accelscope::record {
@@ -38,7 +42,9 @@ struct Walker {
   Definitions definitions;
   CodeIndex code;
   std::unique_ptr<NativeStack> stack = std::make_unique<NativeStack>();
-  std::map<Addresses, StackId> names;
+  std::unique_ptr<StackShapes> shapes = std::make_unique<StackShapes>();
+  std::map<std::uint64_t, Addresses> known;
+  int walked = 0;
   int recalled = 0;
 };
 
@@ -55,17 +61,21 @@ struct Walker {
   const bool too_deep = expected.size() > NativeStack::max_depth;
   if (too_deep) expected.resize(NativeStack::max_depth);
 
-  const StackId name =
-      walker.names.try_emplace(expected, static_cast<StackId>(walker.names.size() + 1))
-          .first->second;
-  if (const StackId known = walker.stack->recall(site, walker.code); known != StackId::none) {
+  const auto is_known = [&](std::uint64_t fingerprint) {
+    const auto found = walker.known.find(fingerprint);
+    EXPECT_TRUE(found == walker.known.end() || found->second == expected);
+    return found != walker.known.end();
+  };
+  if (walker.shapes->recognize(site, is_known)) {
     ++walker.recalled;
-    ASSERT_EQ(known, name);
     return;
   }
+  ++walker.walked;
   ASSERT_EQ(walker.walk(site), expected);
   ASSERT_EQ(walker.stack->is_cut(), too_deep);
-  walker.stack->remember(name);
+  if (const auto fingerprint = walker.shapes->learn(site, *walker.stack)) {
+    ASSERT_EQ(walker.known.try_emplace(fingerprint, expected).first->second, expected);
+  }
 }
 
 void keep(void* value) { asm volatile("" : : "r"(value) : "memory"); }
@@ -156,7 +166,48 @@ TEST(NativeStack, KeepsTheInnermostFramesOfADeepStack) {
   Walker walker;
   for (const std::size_t depth : {100U, 300U, 301U, 100U, 120U, 130U, 3U})
     descend(walker, std::string(depth, '0'));
-  EXPECT_GE(walker.names.size(), 4U);
+  EXPECT_EQ(walker.walked, 7);
+}
+
+/// Each of the 256 paths through the twins, three times.
+void take_twin_paths(Walker& walker) {
+  for (unsigned number = 0; number < 3 * 256; ++number) {
+    descend(walker, std::bitset<8>(number).to_string());
+  }
+}
+
+TEST(StackShapes, StacksThatShareAShapeAreEachUnwoundOnce) {
+  Walker walker;
+  std::thread(take_twin_paths, std::ref(walker)).join();
+  EXPECT_EQ(walker.walked, 256);
+  EXPECT_EQ(walker.recalled, 512);
+}
+
+[[gnu::noinline]] std::uint64_t learn_here(Walker& walker) {
+  const CallSite site = caller();
+  walker.walk(site);
+  return walker.shapes->learn(site, *walker.stack);
+}
+
+TEST(StackShapes, NoneIsKeptOfAStackThatMayBeUnmapped) {
+  static std::function<void()> on_signal;
+  std::thread([] {
+    Walker walker;
+    std::uint64_t on_other_stack = 1;
+    on_signal = [&] { on_other_stack = learn_here(walker); };
+    std::vector<char> memory(1U << 18U);
+    const stack_t other{.ss_sp = memory.data(), .ss_size = memory.size()};
+    stack_t before{};
+    ASSERT_EQ(sigaltstack(&other, &before), 0);
+    struct sigaction action {};
+    action.sa_flags = SA_ONSTACK | SA_RESETHAND;
+    action.sa_handler = [](int) { on_signal(); };
+    sigaction(SIGUSR1, &action, nullptr);
+    ASSERT_EQ(raise(SIGUSR1), 0);
+    sigaltstack(&before, nullptr);
+    EXPECT_EQ(on_other_stack, 0U);
+    EXPECT_NE(learn_here(walker), 0U);
+  }).join();
 }
 
 TEST(NativeStack, StopsAtAFramePointerThatLeadsNowhere) {

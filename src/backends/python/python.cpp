@@ -71,65 +71,85 @@ ScriptFrame read_module(std::uintptr_t slot) {
           self == 0 ? 0 : static_cast<std::uint32_t>(type_of(self) >> 3U), 0};
 }
 
-/// Writes field by field: a wide copy would have to wait for narrow stores.
+/// Calls `add(key, tag)` for each of the thread's frames from the innermost out, while it returns
+/// true, and `anchor(address)` where a native frame of the interpreter's loop ends.
 template <std::size_t Version>
-[[gnu::always_inline]] inline void read_frame(std::uintptr_t frame, std::uintptr_t code,
-                                              ScriptFrame& out) {
-  constexpr Layout layout = layouts[Version];
-  const std::uintptr_t instruction = frame + layout.frame_instruction;
-  const std::uint64_t position = layout.minor == 10 ? load_from<std::uint32_t>(instruction)
-                                                    : (word_at(instruction) - code) / 2;
-  out.key = code >> 3U | std::min(position, far_position) << position_shift;
-  out.tag = runtime.deaths_at(code).load(std::memory_order_relaxed);
-  out.native_anchor = 0;
-}
-
-template <std::size_t Version>
-std::size_t walk(std::span<ScriptFrame> frames, bool freeing) {
+[[gnu::always_inline]] inline void visit_frames(bool freeing, auto add, auto anchor) {
   constexpr Layout layout = layouts[Version];
   // Finalization frees the state of threads that are still running.
-  if (runtime.is_finalizing() != 0 || (freeing && runtime.frees_are_unsafe)) return 0;
+  if (runtime.is_finalizing() != 0 || (freeing && runtime.frees_are_unsafe)) return;
   const std::uintptr_t thread = runtime.thread_state();
-  if (thread == 0) return 0;
+  if (thread == 0) return;
   std::uintptr_t cframe =
       layout.thread_cframe == Layout::absent ? 0 : word_at(thread + layout.thread_cframe);
   std::uintptr_t frame =
       word_at(layout.thread_frame == Layout::absent ? cframe + layout.cframe_frame
                                                     : thread + layout.thread_frame);
-  std::size_t count = 0;
   const std::uintptr_t module_call =
       freeing ? 0 : runtime.module_call.load(std::memory_order_relaxed);
-  const auto add = [&] {
-    const std::uintptr_t code = word_at(frame + layout.frame_code) & ~std::uintptr_t{7};  // Tags.
-    if (code == module_call && module_call != 0 && count + 1 < frames.size()) {
-      frames[count++] = read_module(frame + layout.frame_locals);
-    }
-    read_frame<Version>(frame, code, frames[count++]);
-  };
-  for (; frame != 0 && count < frames.size(); frame = word_at(frame + layout.frame_previous)) {
+  for (; frame != 0; frame = word_at(frame + layout.frame_previous)) {
     if constexpr (layout.frame_owner != Layout::absent) {
-      if (load_from<std::uint8_t>(frame + layout.frame_owner) < first_shim_owner) {
-        add();
-      } else if (count != 0 && frames[count - 1].native_anchor == 0) {
-        frames[count - 1].native_anchor = frame;
+      if (load_from<std::uint8_t>(frame + layout.frame_owner) >= first_shim_owner) {
+        anchor(frame);
+        continue;
       }
-    } else {
-      add();
+    }
+    const std::uintptr_t code = word_at(frame + layout.frame_code) & ~std::uintptr_t{7};  // Tags.
+    if (code == module_call && module_call != 0) {
+      const ScriptFrame module = read_module(frame + layout.frame_locals);
+      if (!add(module.key, module.tag)) return;
+    }
+    const std::uintptr_t instruction = frame + layout.frame_instruction;
+    const std::uint64_t position = layout.minor == 10 ? load_from<std::uint32_t>(instruction)
+                                                      : (word_at(instruction) - code) / 2;
+    if (!add(code >> 3U | std::min(position, far_position) << position_shift,
+             runtime.deaths_at(code).load(std::memory_order_relaxed))) {
+      return;
+    }
+    if constexpr (layout.frame_owner == Layout::absent) {
       const bool entry = layout.minor == 10 || load_from<bool>(frame + layout.frame_is_entry);
       if (entry && cframe != 0) {
-        frames[count - 1].native_anchor = cframe;
+        anchor(cframe);
         cframe = word_at(cframe + layout.cframe_previous);
       }
     }
   }
+}
+
+template <std::size_t Version>
+std::size_t walk(std::span<ScriptFrame> frames, bool freeing) {
+  std::size_t count = 0;
+  visit_frames<Version>(
+      freeing,
+      [&](std::uint64_t key, std::uint32_t tag) {
+        frames[count++] = {key, tag, 0};
+        return count != frames.size();
+      },
+      [&](std::uintptr_t address) {
+        if (count != 0 && frames[count - 1].native_anchor == 0)
+          frames[count - 1].native_anchor = address;
+      });
   return count;
 }
 
-std::size_t walk_nothing(std::span<ScriptFrame> /*frames*/, bool /*freeing*/) { return 0; }
+template <std::size_t Version>
+std::uint64_t fingerprint(bool freeing) {
+  std::uint64_t hash = 0;
+  std::size_t count = 0;
+  visit_frames<Version>(
+      freeing,
+      [&](std::uint64_t key, std::uint32_t tag) {
+        hash = record::mix(hash, key, tag);
+        return ++count <= record::ScriptStack::max_depth;
+      },
+      [](std::uintptr_t /*anchor*/) {});
+  return count == 0 ? 0 : hash | 1U;
+}
 
 template <std::size_t... Versions>
-constexpr auto make_walkers(std::index_sequence<Versions...> /*all*/) {
-  return std::array{&walk<Versions>...};
+void choose_walker(std::size_t index, std::index_sequence<Versions...> /*all*/) {
+  runtime.interpreter.walk = std::array{&walk<Versions>...}[index];
+  runtime.interpreter.fingerprint = std::array{&fingerprint<Versions>...}[index];
 }
 
 FrameId describe_module(Object module, record::Definitions& definitions) {
@@ -216,7 +236,7 @@ void attach_walker(const record::LoadedObject& object, std::string_view version)
   api.layout = runtime.layout;
   api.is_finalizing = runtime.is_finalizing;
   if (api.find_in(object)) runtime.interpreter.attend = attend;
-  runtime.interpreter.walk = make_walkers(std::make_index_sequence<layouts.size()>())[index];
+  choose_walker(index, std::make_index_sequence<layouts.size()>());
 }
 
 void on_object(const record::LoadedObject& object) {
@@ -235,9 +255,10 @@ void on_object(const record::LoadedObject& object) {
     record::note("this Python is too old for Python stacks, or to tell when it tears down");
     return;
   }
-  // A program that embeds Python may carry on after it.
-  runtime.interpreter.walk = walk_nothing;
+  runtime.interpreter.walk = [](std::span<ScriptFrame>, bool) { return std::size_t{0}; };
+  runtime.interpreter.fingerprint = [](bool) { return std::uint64_t{0}; };
   runtime.interpreter.describe = describe;
+  // A program that embeds Python may carry on after it.
   runtime.interpreter.is_tearing_down = runs_python_main(object) ? runtime.is_finalizing : never;
   attach_walker(object, version);
   record::adopt_interpreter(runtime.interpreter, object);
