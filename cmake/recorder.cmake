@@ -8,6 +8,7 @@ set(recorder_parts
   src/record/image_file.cpp
   src/record/loaded_object.cpp
   src/record/native_stack.cpp
+  src/record/own_stack.cpp
   src/record/room.cpp
   src/record/stack_shapes.cpp
   src/record/unwind_rule.cpp)

@@ -4,27 +4,34 @@ namespace accelscope::record {
 
 FrameId CodeIndex::frame_at(std::uintptr_t return_address) {
   Entry entry;
-  return entries_.find(~return_address, epoch(), entry)
+  return entries_.find(key_of(return_address, Wanted::frame), epoch(), entry)
              ? entry.frame
-             : learn(return_address, epoch(), false).frame;
+             : learn(return_address, epoch(), Wanted::frame).frame;
+}
+
+UnwindRule CodeIndex::rule_at(std::uintptr_t return_address, std::uint32_t epoch) {
+  Entry entry;
+  return entries_.find(key_of(return_address, Wanted::rule), epoch, entry)
+             ? entry.rule
+             : learn(return_address, epoch, Wanted::rule).rule;
 }
 
 CodeIndex::Entry CodeIndex::learn(std::uintptr_t return_address, std::uint32_t epoch,
-                                  bool with_rule) {
+                                  Wanted wanted) {
   // After a call that never returns, the return address may lie in the next function.
   const std::uintptr_t call = return_address - 1;
   Entry entry;
-  if (const auto object = LoadedObject::containing(call)) {
-    if (with_rule) entry.rule = find_unwind_rule(object->segment(PT_GNU_EH_FRAME), call);
-    if (!object->is_recorder()) {
-      entry.frame =
-          definitions_->native_frame(module_of(*object, epoch), return_address - object->base());
-    }
-  } else {
-    entry.frame = definitions_->native_frame(0, return_address);
+  const auto object = LoadedObject::containing(call);
+  if (object && wanted != Wanted::frame) {
+    entry.rule = find_unwind_rule(object->segment(PT_GNU_EH_FRAME), call);
+  }
+  if (wanted != Wanted::rule && !(object && object->is_recorder())) {
+    entry.frame = object ? definitions_->native_frame(module_of(*object, epoch),
+                                                      return_address - object->base())
+                         : definitions_->native_frame(0, return_address);
   }
   const std::lock_guard guard(lock_);
-  entries_.insert(with_rule ? return_address : ~return_address, epoch, entry);
+  entries_.insert(key_of(return_address, wanted), epoch, entry);
   return entry;
 }
 

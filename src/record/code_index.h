@@ -29,13 +29,16 @@ class CodeIndex {
   [[gnu::always_inline]] Entry at(std::uintptr_t return_address, std::uint32_t epoch) {
     Entry entry;
     if (!entries_.find(return_address, epoch, entry)) [[unlikely]] {
-      entry = learn(return_address, epoch, true);
+      entry = learn(return_address, epoch, Wanted::both);
     }
     return entry;
   }
 
   /// Leaves the unwind tables alone. Reading them makes megabytes of a large library resident.
   FrameId frame_at(std::uintptr_t return_address);
+
+  /// Defines no frame. The report would read the symbols of its library.
+  UnwindRule rule_at(std::uintptr_t return_address, std::uint32_t epoch);
 
   /// Changes when a library is unloaded, since its addresses may then mean other code.
   [[nodiscard]] std::uint32_t epoch() const {
@@ -61,7 +64,14 @@ class CodeIndex {
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local std::uint32_t own_epoch =
       0;
 
-  Entry learn(std::uintptr_t return_address, std::uint32_t epoch, bool with_rule);
+  /// Goes into the high bits of an entry's key.
+  enum class Wanted : std::uint8_t { both, frame, rule };
+
+  static std::uintptr_t key_of(std::uintptr_t return_address, Wanted wanted) {
+    return return_address ^ static_cast<std::uintptr_t>(wanted) << 62U;
+  }
+
+  Entry learn(std::uintptr_t return_address, std::uint32_t epoch, Wanted wanted);
   std::uint32_t module_of(const LoadedObject& object, std::uint32_t epoch);
 
   SharedMap<Entry, 17> entries_;

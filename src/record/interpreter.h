@@ -21,7 +21,7 @@ struct ScriptFrame {
 struct Interpreter {
   /// Fills in the calling thread's frames, innermost first, and returns how many fitted.
   std::size_t (*walk)(std::span<ScriptFrame> frames, bool freeing);
-  /// A hash of the keys and tags that `walk` would give, or 0 if it would give none.
+  /// A hash that stands for the keys and tags that `walk` would give, or 0 if it would give none.
   std::uint64_t (*fingerprint)(bool freeing);
   /// For a frame of the walk just made. None if it should be left out.
   FrameId (*describe)(const ScriptFrame& frame, Definitions& definitions);

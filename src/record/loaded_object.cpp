@@ -42,18 +42,34 @@ std::span<const Elf64_Phdr> segments_of(const FoundObject& found) {
           header->e_phnum};
 }
 
-/// The indices that a symbol called `name` may have, from DT_GNU_HASH.
-std::pair<std::uint32_t, std::uint32_t> candidates(const std::uint32_t* table, const char* name) {
+std::span<const std::uint32_t> buckets_of(const std::uint32_t* gnu_hash) {
+  return {gnu_hash + 4 + std::size_t{2} * gnu_hash[2], gnu_hash[0]};
+}
+
+/// After the last symbol of the bucket that starts with `first`, which is 0 for an empty one.
+std::uint32_t end_of_bucket(const std::uint32_t* gnu_hash, std::uint32_t first) {
+  if (first == 0) return 0;
+  const auto buckets = buckets_of(gnu_hash);
+  const std::uint32_t first_hashed = gnu_hash[1];
+  const std::uint32_t* chains = buckets.data() + buckets.size();
+  std::uint32_t last = first;
+  while ((chains[last - first_hashed] & 1U) == 0) ++last;
+  return last + 1;
+}
+
+/// The indices that a symbol called `name` may have.
+std::pair<std::uint32_t, std::uint32_t> candidates(const std::uint32_t* gnu_hash,
+                                                   const char* name) {
   std::uint32_t hash = 5381;
   for (; *name != '\0'; ++name) hash = hash * 33 + static_cast<unsigned char>(*name);
-  const std::uint32_t bucket_count = table[0];
-  const std::uint32_t first_hashed = table[1];
-  const std::uint32_t* buckets = table + 4 + std::size_t{2} * table[2];
-  const std::uint32_t first = bucket_count == 0 ? 0 : buckets[hash % bucket_count];
-  if (first == 0) return {0, 0};
-  std::uint32_t last = first;
-  while ((buckets[bucket_count + last - first_hashed] & 1U) == 0) ++last;
-  return {first, last + 1};
+  const auto buckets = buckets_of(gnu_hash);
+  const std::uint32_t first = buckets.empty() ? 0 : buckets[hash % buckets.size()];
+  return {first, end_of_bucket(gnu_hash, first)};
+}
+
+std::uint32_t symbol_count(const std::uint32_t* gnu_hash) {
+  const auto buckets = buckets_of(gnu_hash);
+  return buckets.empty() ? 0 : end_of_bucket(gnu_hash, std::ranges::max(buckets));
 }
 
 bool is_libc(const link_map& map) {
@@ -190,6 +206,20 @@ void* LoadedObject::symbol(const char* name) const {
   const std::uintptr_t address = base_ + found->st_value;
   if (ELF64_ST_TYPE(found->st_info) != STT_GNU_IFUNC) return reinterpret_cast<void*>(address);
   return reinterpret_cast<void* (*)(unsigned long)>(address)(getauxval(AT_HWCAP));
+}
+
+std::string_view LoadedObject::function_at(std::uintptr_t address) const {
+  const auto* symbols = reinterpret_cast<const Elf64_Sym*>(dynamic_address(DT_SYMTAB));
+  const auto* names = reinterpret_cast<const char*>(dynamic_address(DT_STRTAB));
+  const auto* gnu_hash = reinterpret_cast<const std::uint32_t*>(dynamic_address(DT_GNU_HASH));
+  if (symbols == nullptr || names == nullptr || gnu_hash == nullptr) return {};
+  for (const Elf64_Sym& symbol : std::span(symbols, symbol_count(gnu_hash))) {
+    if (address - base_ - symbol.st_value < symbol.st_size &&
+        ELF64_ST_TYPE(symbol.st_info) == STT_FUNC) {
+      return names + symbol.st_name;
+    }
+  }
+  return {};
 }
 
 std::string_view LoadedObject::version_of(const char* name) const {

@@ -64,6 +64,9 @@ class LoadedObject {
     return reinterpret_cast<Function*>(symbol(name));
   }
 
+  /// The name of the exported function that has a byte at `address`. It reads all the symbols.
+  [[nodiscard]] std::string_view function_at(std::uintptr_t address) const;
+
   /// The name of that symbol's version. Empty if it has none.
   [[nodiscard]] std::string_view version_of(const char* name) const;
 

@@ -1,6 +1,6 @@
 #include "record/native_stack.h"
 
-#include <cerrno>
+#include "record/own_stack.h"
 
 namespace accelscope::record {
 namespace {
@@ -13,11 +13,6 @@ std::uintptr_t plus(std::uintptr_t address, std::int32_t offset) {
 }
 
 }  // namespace
-
-/// The kernel copies the signal set in before it rejects the invalid `how`.
-bool kernel_can_read(std::uintptr_t address) {
-  return address >= page && system_call(SYS_rt_sigprocmask, -1, address, nullptr, 8) != -EFAULT;
-}
 
 /// Unwind tables can be wrong, as at the bottom of a fiber's stack, and must not crash the program.
 bool NativeStack::probe(std::uintptr_t address) {
@@ -120,6 +115,25 @@ void NativeStack::walk(const CallSite& site, CodeIndex& code) {
 
   depth_ = kept;
   while (fresh != 0) push(steps_[--fresh]);
+}
+
+bool NativeStack::returns_through(const CallSite& site, const std::uintptr_t* slot,
+                                  CodeIndex& code) {
+  epoch_ = code.epoch();
+  cut_ = true;
+  CallSite at = site;
+  std::size_t fresh = 0;
+  bool goes_on = true;
+  do {
+    Step& step = steps_[fresh++];
+    step = {.pc = at.pc, .sp = at.sp, .inverted_fp = ~at.fp};
+    goes_on = take(at, code.rule_at(at.pc, epoch_), step);
+  } while (goes_on && at.sp <= address_of(slot) && fresh != max_depth);
+  const bool possible = at.sp <= address_of(slot) || steps_[fresh - 1].return_slot == slot;
+
+  depth_ = 0;
+  while (fresh != 0) push(steps_[--fresh]);
+  return possible;
 }
 
 }  // namespace accelscope::record

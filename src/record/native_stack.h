@@ -9,10 +9,6 @@
 
 namespace accelscope::record {
 
-inline constexpr std::uintptr_t smallest_page = 4096;
-
-bool kernel_can_read(std::uintptr_t address);
-
 /// One thread's native stack. All zeros is a stack that has not been walked.
 ///
 /// A walk is a function of where it starts and of the words it reads. So the last one is kept with
@@ -40,7 +36,11 @@ class NativeStack {
 
   void walk(const CallSite& site, CodeIndex& code);
 
-  /// Of the last call of `walk`, outermost first.
+  /// Walks only as far as `slot`, and says whether a frame that is running returns through it. If
+  /// the walk ends before, it may. The frames have no ids.
+  bool returns_through(const CallSite& site, const std::uintptr_t* slot, CodeIndex& code);
+
+  /// Of the last walk, outermost first.
   [[nodiscard]] std::span<const Frame> frames() const { return {frames_.data(), depth_}; }
   [[nodiscard]] bool is_cut() const { return cut_; }
   [[nodiscard]] std::uint32_t epoch() const { return epoch_; }

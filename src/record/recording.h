@@ -54,6 +54,10 @@ class Recording {
     return thread_->stacks.native_frames(site, the_recorder.process->tables);
   }
 
+  [[gnu::always_inline]] bool returns_through(const CallSite& site, const std::uintptr_t* slot) {
+    return thread_->stacks.returns_through(site, slot, the_recorder.process->tables);
+  }
+
   /// Stamps `event` with the time and the thread, and commits it.
   [[gnu::always_inline]] void write(trace::Event event) {
     StreamWriter& writer = thread_->writer;

@@ -118,7 +118,12 @@ class SiteWatch {
     }
   };
 
-  static std::size_t slot_of(Address address) { return address * 0x9e37'79b9'7f4a'7c15U >> 49U; }
+  /// Neighbours in the heap are neighbours here, and so share cache lines and pages.
+  [[nodiscard]] std::size_t slot_of(Address address) const {
+    const std::size_t region = (address >> 16U) * 0x9e37'79b9'7f4a'7c15U >> 49U;
+    return (region + (address >> 6U & 1023U) + (address >> 4U & 3U) * 1024) % blocks_.size();
+  }
+
   Site& site_of(StackId stack) { return sites_[row(stack) % sites_.size()]; }
 
   [[gnu::always_inline]] void forget(Block& block) {

@@ -48,7 +48,7 @@ class StackBuilder {
   };
 
   std::size_t depth_;
-  std::size_t valid_;  ///< Up to this level, each is on top of the one before.
+  std::size_t valid_;                       ///< Up to this level, each is on top of the one before.
   std::array<Level, capacity + 1> levels_;  ///< The first is the empty stack, and stays zero.
 };
 

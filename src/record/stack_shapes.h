@@ -5,6 +5,7 @@
 
 #include "record/fingerprint.h"
 #include "record/native_stack.h"
+#include "record/own_stack.h"
 
 namespace accelscope::record {
 
@@ -21,23 +22,26 @@ class StackShapes {
  public:
   static constexpr std::size_t max_words = 76;
 
-  /// Offers `is_known` the fingerprint of each shape that fits `site`, until it returns true.
+  /// Offers `is_known` the fingerprint of each shape that fits, until it returns true. `limit` is
+  /// where the walk would stop, or 0.
   template <class IsKnown>
-  [[nodiscard, gnu::always_inline]] bool recognize(const CallSite& site, IsKnown is_known) const {
-    for (const Shape& shape : buckets_[bucket_of(site)]) {
-      if (shape.pc != site.pc || shape.sp != site.sp || shape.tenant != tenant_) continue;
+  [[nodiscard, gnu::always_inline]] bool recognize(const CallSite& site, std::uintptr_t limit,
+                                                   IsKnown is_known) const {
+    const std::uint64_t start = start_of(site, limit);
+    for (const Shape& shape : buckets_[start >> (64 - bucket_bits)]) {
+      if (shape.start != start || shape.sp != site.sp) continue;
       if (is_known(shape.fingerprint(site.fp))) return true;
     }
     return false;
   }
 
-  /// The fingerprint of the walk just made from `site`, or 0 if its shape cannot be kept.
-  std::uint64_t learn(const CallSite& site, const NativeStack& walk);
+  /// The fingerprint of the walk just made, or 0 if its shape cannot be kept.
+  std::uint64_t learn(const CallSite& site, std::uintptr_t limit, const NativeStack& walk);
 
   /// For when another thread takes this over.
   void forget() {
     ++tenant_;
-    own_begin_ = own_end_ = 0;
+    own_ = {};
   }
 
  private:
@@ -46,12 +50,11 @@ class StackShapes {
   static_assert(max_words % lanes == 0);
 
   struct alignas(64) Shape {
-    std::uintptr_t pc;
+    std::uint64_t start;
     std::uintptr_t sp;
     std::uint64_t seed;       ///< A hash of all the rest.
     std::uint64_t fp_weight;  ///< 0 if the walk does not depend on that register.
-    std::uint32_t tenant;
-    std::uint32_t count;                         ///< A multiple of `lanes`.
+    std::uint32_t count;      ///< A multiple of `lanes`.
     std::array<std::uint16_t, max_words> slots;  ///< In words from `sp`.
 
     [[nodiscard, gnu::no_sanitize_address]] std::uint64_t fingerprint(std::uintptr_t fp) const {
@@ -68,16 +71,12 @@ class StackShapes {
   using Bucket = std::array<Shape, 2>;  ///< The newer first.
   static constexpr unsigned bucket_bits = 7;
 
-  static std::size_t bucket_of(const CallSite& site) {
-    return ((site.pc ^ site.sp) * golden_ratio) >> (64 - bucket_bits);
+  [[nodiscard]] std::uint64_t start_of(const CallSite& site, std::uintptr_t limit) const {
+    return site.pc * weights[0] + site.sp * weights[1] + limit * weights[2] + tenant_ * weights[3];
   }
 
-  bool is_own(std::uintptr_t sp);
-
-  std::uint32_t tenant_;
-  /// As much of the thread's own stack as has been tried.
-  std::uintptr_t own_begin_;
-  std::uintptr_t own_end_;
+  std::uint64_t tenant_;
+  OwnStack own_;
   std::array<Bucket, std::size_t{1} << bucket_bits> buckets_;
 };
 

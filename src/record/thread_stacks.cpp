@@ -8,10 +8,18 @@ StackId ThreadStacks::unwound(StackRequest request, StackTables& tables) {
   if (native_.is_cut()) builder_.push(tables.definitions.omitted_frames());
   for (const NativeStack::Frame& frame : native_.frames()) builder_.push(frame.id);
   const StackId stack = finish(request, tables);
-  if (const std::uint64_t print = shapes_.learn(request.site, native_)) {
+  if (const std::uint64_t print = shapes_.learn(request.site, 0, native_)) {
     tables.known.add(in_epoch(print, native_.epoch()), request.top, stack);
   }
   return stack;
+}
+
+bool ThreadStacks::unwind_to(CallSite site, const std::uintptr_t* slot, StackTables& tables) {
+  const bool answer = native_.returns_through(site, slot, tables.code);
+  if (const std::uint64_t print = shapes_.learn(site, address_of(slot), native_)) {
+    tables.returns.add(in_epoch(print, native_.epoch()), FrameId::none, answer);
+  }
+  return answer;
 }
 
 StackId ThreadStacks::frameless(StackRequest request, bool has_interpreter, StackTables& tables) {

@@ -8,21 +8,22 @@
 
 namespace accelscope::record {
 
-/// Stacks by their fingerprint, and the frame on top.
-class KnownStacks {
+/// What was worked out for a stack, by its fingerprint.
+template <class Value, unsigned MaxBits>
+class Known {
  public:
-  [[nodiscard, gnu::always_inline]] bool find(std::uint64_t fingerprint, FrameId top,
-                                              StackId& stack) const {
-    return stacks_.find(fingerprint, row(top), stack);
+  [[nodiscard, gnu::always_inline]] bool find(std::uint64_t print, FrameId top,
+                                              Value& value) const {
+    return values_.find(print, row(top), value);
   }
 
-  void add(std::uint64_t fingerprint, FrameId top, StackId stack) {
+  void add(std::uint64_t print, FrameId top, Value value) {
     const std::lock_guard guard(lock_);
-    if (StackId known{}; !find(fingerprint, top, known)) stacks_.insert(fingerprint, row(top), stack);
+    if (Value known{}; !find(print, top, known)) values_.insert(print, row(top), value);
   }
 
  private:
-  SharedMap<StackId, 17> stacks_;
+  SharedMap<Value, MaxBits> values_;
   SpinLock lock_;
 };
 
@@ -31,7 +32,8 @@ struct StackTables {
   Definitions definitions;
   CodeIndex code;
   ScriptIndex scripts;
-  KnownStacks known;
+  Known<StackId, 17> known;
+  Known<bool, 15> returns;  ///< See `ThreadStacks::returns_through`.
 };
 
 struct StackRequest {
@@ -64,6 +66,17 @@ class ThreadStacks {
     return native(request, tables);
   }
 
+  /// See `NativeStack::returns_through`.
+  [[gnu::always_inline]] bool returns_through(const CallSite& site, const std::uintptr_t* slot,
+                                              StackTables& tables) {
+    bool answer = false;
+    const auto is_known = [&](std::uint64_t print) __attribute__((always_inline)) {
+      return tables.returns.find(in_epoch(print, tables.code.epoch()), FrameId::none, answer);
+    };
+    return shapes_.recognize(site, address_of(slot), is_known) ? answer
+                                                               : unwind_to(site, slot, tables);
+  }
+
   void change_thread() { shapes_.forget(); }
 
   /// Outermost first.
@@ -83,11 +96,12 @@ class ThreadStacks {
     const auto is_known = [&](std::uint64_t print) __attribute__((always_inline)) {
       return tables.known.find(in_epoch(print, tables.code.epoch()), request.top, stack);
     };
-    return shapes_.recognize(request.site, is_known) ? stack : unwound(request, tables);
+    return shapes_.recognize(request.site, 0, is_known) ? stack : unwound(request, tables);
   }
 
   // These take copies, so that a hook keeps its request in registers until it needs one of them.
   StackId unwound(StackRequest request, StackTables& tables);
+  bool unwind_to(CallSite site, const std::uintptr_t* slot, StackTables& tables);
   StackId frameless(StackRequest request, bool has_interpreter, StackTables& tables);
   StackId interpreted(StackRequest request, std::uint64_t print, const Interpreter& interpreter,
                       StackTables& tables);

@@ -2,7 +2,9 @@
 
 import json
 import os
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -91,6 +93,53 @@ def test_lines_operators_and_single_counting(lab, torch_python, host):
     assert linear["where"]["source"].startswith("output = layer(")
     assert report["complete"]
     assert report.accused(script, "severity") == [("fails", "out-of-memory", "warning")]
+
+
+def test_operators_keep_their_names_once_they_go_unannounced(lab, torch_python):
+    """While the profiler listens, PyTorch announces every operator, so that run is the truth."""
+    script = lab.script("""
+        import contextlib, sys, torch
+        from torch import nn
+
+        torch.manual_seed(0)
+        torch.set_num_threads(1)
+        layer = nn.TransformerEncoderLayer(8, nhead=2, dim_feedforward=8, batch_first=True)
+        model = nn.Sequential(nn.Embedding(9, 8), layer, nn.Conv1d(3, 3, 1), nn.Linear(8, 9))
+        optimizer = torch.optim.AdamW(model.parameters())
+        ones = torch.ones(4, 4)
+
+        def step(boxed):
+            tokens = torch.randint(9, (2, 3))
+            loss = nn.functional.cross_entropy(model(tokens).flatten(0, 1), tokens.flatten())
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            with contextlib.suppress(RuntimeError):
+                ones @ torch.ones(3, 3)
+            torch.UntypedStorage(5), torch.empty(3).resize_(99), torch.tensor([1.0, 2.0])
+            ones.t().reshape(16), torch.UntypedStorage(7)
+            boxed(ones, ones), ones.to(torch.int8), ones[ones > 0], torch.empty_like(ones)
+
+        for _ in range(300):
+            step(torch.ops.aten.add)
+        with torch.profiler.profile() if sys.argv[1:] else contextlib.nullcontext():
+            for boxed in (torch.ops.aten.mul, torch.ops.aten.add, torch.ops.aten.mm):
+                step(boxed)
+    """)
+
+    def blocks(*arguments):
+        report = lab.trace(torch_python, script, *arguments)
+        path = report.trace.with_suffix(".db")
+        check(COMMAND, "export", report.trace, "--to", "sqlite", "-o", path)
+        with closing(sqlite3.connect(path)) as database:
+            return database.execute("""
+                SELECT bytes, line, operator FROM blocks JOIN stacks ON stacks.id = stack
+                WHERE pool IN (SELECT id FROM pools WHERE name = 'torch.cpu') ORDER BY allocated_ns
+            """).fetchall()
+
+    announced, unannounced = blocks("profile"), blocks()
+    assert len({operator for _, _, operator in announced}) > 30
+    assert unannounced == announced
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

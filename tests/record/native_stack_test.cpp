@@ -66,14 +66,14 @@ struct Walker {
     EXPECT_TRUE(found == walker.known.end() || found->second == expected);
     return found != walker.known.end();
   };
-  if (walker.shapes->recognize(site, is_known)) {
+  if (walker.shapes->recognize(site, 0, is_known)) {
     ++walker.recalled;
     return;
   }
   ++walker.walked;
   ASSERT_EQ(walker.walk(site), expected);
   ASSERT_EQ(walker.stack->is_cut(), too_deep);
-  if (const auto fingerprint = walker.shapes->learn(site, *walker.stack)) {
+  if (const auto fingerprint = walker.shapes->learn(site, 0, *walker.stack)) {
     ASSERT_EQ(walker.known.try_emplace(fingerprint, expected).first->second, expected);
   }
 }
@@ -186,7 +186,7 @@ TEST(StackShapes, StacksThatShareAShapeAreEachUnwoundOnce) {
 [[gnu::noinline]] std::uint64_t learn_here(Walker& walker) {
   const CallSite site = caller();
   walker.walk(site);
-  return walker.shapes->learn(site, *walker.stack);
+  return walker.shapes->learn(site, 0, *walker.stack);
 }
 
 TEST(StackShapes, NoneIsKeptOfAStackThatMayBeUnmapped) {
@@ -199,7 +199,7 @@ TEST(StackShapes, NoneIsKeptOfAStackThatMayBeUnmapped) {
     const stack_t other{.ss_sp = memory.data(), .ss_size = memory.size()};
     stack_t before{};
     ASSERT_EQ(sigaltstack(&other, &before), 0);
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_flags = SA_ONSTACK | SA_RESETHAND;
     action.sa_handler = [](int) { on_signal(); };
     sigaction(SIGUSR1, &action, nullptr);
@@ -208,6 +208,20 @@ TEST(StackShapes, NoneIsKeptOfAStackThatMayBeUnmapped) {
     EXPECT_EQ(on_other_stack, 0U);
     EXPECT_NE(learn_here(walker), 0U);
   }).join();
+}
+
+[[gnu::noinline]] bool returns_through(Walker& walker, const std::uintptr_t* slot) {
+  return walker.stack->returns_through(caller(), slot, walker.code);
+}
+
+TEST(NativeStack, TellsAReturnAddressFromACopyOfIt) {
+  Walker walker;
+  [&]() __attribute__((noinline, no_sanitize_address)) {
+    const auto* real = static_cast<const std::uintptr_t*>(__builtin_frame_address(0)) + 1;
+    const std::uintptr_t copy = *real;
+    EXPECT_TRUE(returns_through(walker, real));
+    EXPECT_FALSE(returns_through(walker, &copy));
+  }();
 }
 
 TEST(NativeStack, StopsAtAFramePointerThatLeadsNowhere) {

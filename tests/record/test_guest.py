@@ -27,6 +27,7 @@ def test_it_needs_only_libc_and_exports_only_its_hooks():
         *("operator new", "operator new[]", "operator delete", "operator delete[]"),
         *("c10::alloc_cpu", "c10::free_cpu", "c10::reportMemoryUsageToProfiler"),
         *("at::getStepCallbacksUnlessEmpty", "accelscope_api_table"),
+        "at::sequence_number::get_and_increment",
         *("c10::reportOutOfMemoryToProfiler", "InitInjectionMstx", "InitializeInjectionNvtx2"),
         *("ANY", "libcudart.so.11.0", "libcudart.so.12", "libcudart.so.13"),
         *("__sanitizer_report_malloc", "__sanitizer_report_free", "accelscope_check_journal"),

@@ -16,6 +16,8 @@
 namespace accelscope::host {
 
 struct HostState {
+  /// Smaller blocks are not recorded. It is 0 until the recorder has started.
+  std::atomic<std::size_t> smallest_recorded{0};
   PoolId pool = PoolId::none;
   std::atomic<bool> others_have_mappings{false};
   std::atomic<ClaimFailure*> on_claim_failure{nullptr};
@@ -35,50 +37,37 @@ extern constinit HostState state;
 
 void write_block(trace::EventKind kind, std::uintptr_t address, std::size_t bytes,
                  const record::CallSite& site);
-void write_free(std::uintptr_t address, const record::CallSite& site);
 
 /// Records a call that failed with `error`, if that means want of memory.
 [[gnu::cold]] void write_failure(int error, std::size_t bytes, const record::CallSite& site);
 
-// The two below are inlined into a hook, so that `caller()` is the hook's caller.
+// These take the call site in parts, since a struct of three words would travel through memory.
+void note_allocation(const void* block, std::size_t bytes, std::uintptr_t pc, std::uintptr_t sp,
+                     std::uintptr_t fp);
+bool note_free(const void* block, std::uintptr_t pc, std::uintptr_t sp, std::uintptr_t fp);
+
+// The two below are inlined into a hook, so that `caller()` is the hook's caller. By default nearly
+// every call is of no interest, and they let it pass with no more code than it takes to know that.
 
 [[gnu::always_inline]] inline void* after_allocate(void* block, std::size_t bytes) {
   // A failed tensor allocation that never reached the allocator allocates its exception next.
   claimed_bytes = 0;
-  if (block == nullptr) [[unlikely]] {
-    write_failure(errno, bytes, record::caller());
-    return nullptr;
+  if (block == nullptr || bytes >= state.smallest_recorded.load(std::memory_order_relaxed) ||
+      state.large_blocks.contains(record::address_of(block))) [[unlikely]] {
+    const auto [pc, sp, fp] = record::caller();
+    note_allocation(block, bytes, pc, sp, fp);
   }
-  const trace::HostMode wanted = mode();
-  const std::uintptr_t address = record::address_of(block);
-  if (wanted == trace::HostMode::off) {
-    if (is_early()) add_early_block(address, bytes, record::caller().pc);
-    return block;
-  }
-  if (wanted == trace::HostMode::large &&
-      (bytes < trace::large_block_bytes || !state.large_blocks.add(address))) {
-    state.large_blocks.forget(address);
-    return block;
-  }
-  write_block(trace::EventKind::allocate, address, bytes, record::caller());
   return block;
 }
 
 /// Whether the free was one to record.
 [[gnu::always_inline]] inline bool before_free(const void* block) {
-  if (block == nullptr) return false;
-  if (record::is_watching()) [[unlikely]] {
-    end_watches_in(block, record::caller());
+  if (state.smallest_recorded.load(std::memory_order_relaxed) == 0 || record::is_watching() ||
+      state.large_blocks.contains(record::address_of(block))) [[unlikely]] {
+    const auto [pc, sp, fp] = record::caller();
+    return block != nullptr && note_free(block, pc, sp, fp);
   }
-  const trace::HostMode wanted = mode();
-  const std::uintptr_t address = record::address_of(block);
-  if (wanted == trace::HostMode::off && is_early()) remove_early_block(address);
-  if (wanted == trace::HostMode::off ||
-      (wanted == trace::HostMode::large && !state.large_blocks.contains(address))) {
-    return false;
-  }
-  write_free(address, record::caller());
-  return true;
+  return false;
 }
 
 extern constinit record::Next<void*(std::size_t)> real_malloc;

@@ -48,6 +48,13 @@ void on_start() {
   note_allocator_in_front();
 }
 
+void on_started() {
+  write_early_blocks();
+  if (record::settings().host == HostMode::off) state.smallest_recorded = SIZE_MAX;
+  if (record::settings().host == HostMode::large)
+    state.smallest_recorded = trace::large_block_bytes;
+}
+
 void on_object(const LoadedObject& object) {
   if (state.pool != PoolId::none) note_private_entry(object);
 }
@@ -75,7 +82,7 @@ void on_exit(const record::ExitContext& context) {
 }  // namespace
 
 constinit const record::Backend backend{.on_start = on_start,
-                                        .on_started = write_early_blocks,
+                                        .on_started = on_started,
                                         .on_object = on_object,
                                         .on_dlopen = on_dlopen,
                                         .on_thread_exit = on_thread_exit,
@@ -86,37 +93,5 @@ void claim_next_allocation(std::size_t bytes) { claimed_bytes = bytes; }
 void hear_of_failed_claims(ClaimFailure* handler) { state.on_claim_failure = handler; }
 
 void watch_unmapping() { state.others_have_mappings = true; }
-
-void write_block(trace::EventKind kind, std::uintptr_t address, std::size_t bytes,
-                 const record::CallSite& site) {
-  record::Recording recording;
-  if (!recording) return;
-  // A line that makes large blocks may also need a new arena for small objects. An empty label
-  // keeps those two apart as sites, and shows nowhere.
-  const bool is_arena = kind == trace::EventKind::map && bytes == trace::arena_bytes;
-  const FrameId top =
-      is_arena ? record::Recording::definitions().label_frame("", "", "") : FrameId::none;
-  // The caller tells the interpreter's own blocks from those it allocates on request.
-  const StackId stack = recording.stack(
-      {.site = site, .top = top, .with_caller = record::settings().host == HostMode::all});
-  recording.write(
-      {.address = address, .value = bytes, .stack = stack, .pool = state.pool, .kind = kind});
-}
-
-void write_failure(int error, std::size_t bytes, const record::CallSite& site) {
-  if (error != ENOMEM || bytes == 0 || mode() == HostMode::off) return;
-  // The caller may be an allocator that holds its lock, and there is no memory for a thread anyway.
-  record::this_thread.may_start_thread = false;
-  write_block(trace::EventKind::out_of_memory, 0, bytes, site);
-}
-
-void write_free(std::uintptr_t address, const record::CallSite& site) {
-  if (record::Recording recording; recording) {
-    recording.write({.address = address,
-                     .stack = recording.stack({.site = site, .freeing = true}),
-                     .pool = state.pool,
-                     .kind = trace::EventKind::free});
-  }
-}
 
 }  // namespace accelscope::host

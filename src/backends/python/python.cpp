@@ -34,9 +34,12 @@ struct Runtime {
   /// Whether memory may be freed while the frames make no sense. 3.11.0 destroys a frame that is
   /// still linked, and greenlet frees a saved C stack before it has told Python of the switch.
   std::atomic<bool> frees_are_unsafe{false};
+  /// Of code objects that a stack has had. A fingerprint has this in place of their tags.
+  std::atomic<std::uint32_t> described_deaths{0};
   record::Interpreter interpreter{};
   /// A code object's address may be reused, so each death changes a counter that keys are tagged
-  /// with. Objects that share a counter only cost each other a look-up.
+  /// with. Objects that share a counter only cost each other a look-up. Its lowest bit says that
+  /// one of them has been described since.
   std::array<std::atomic<std::uint32_t>, 16384> deaths{};
 
   std::atomic<std::uint32_t>& deaths_at(std::uintptr_t code) {
@@ -47,7 +50,11 @@ struct Runtime {
 constinit Runtime runtime;
 
 void dealloc_code(std::uintptr_t code) {
-  runtime.deaths_at(code).fetch_add(1, std::memory_order_relaxed);
+  std::atomic<std::uint32_t>& deaths = runtime.deaths_at(code);
+  std::uint32_t before = deaths.load();
+  while (!deaths.compare_exchange_weak(before, (before | 1U) + 1)) {
+  }
+  if ((before & 1U) != 0) ++runtime.described_deaths;
   if (code == runtime.module_call.load(std::memory_order_relaxed)) runtime.module_call = 0;
   runtime.dealloc_code(code);
 }
@@ -73,7 +80,7 @@ ScriptFrame read_module(std::uintptr_t slot) {
 
 /// Calls `add(key, tag)` for each of the thread's frames from the innermost out, while it returns
 /// true, and `anchor(address)` where a native frame of the interpreter's loop ends.
-template <std::size_t Version>
+template <std::size_t Version, bool WithDeaths>
 [[gnu::always_inline]] inline void visit_frames(bool freeing, auto add, auto anchor) {
   constexpr Layout layout = layouts[Version];
   // Finalization frees the state of threads that are still running.
@@ -103,7 +110,7 @@ template <std::size_t Version>
     const std::uint64_t position = layout.minor == 10 ? load_from<std::uint32_t>(instruction)
                                                       : (word_at(instruction) - code) / 2;
     if (!add(code >> 3U | std::min(position, far_position) << position_shift,
-             runtime.deaths_at(code).load(std::memory_order_relaxed))) {
+             WithDeaths ? runtime.deaths_at(code).load(std::memory_order_relaxed) / 2 : 0)) {
       return;
     }
     if constexpr (layout.frame_owner == Layout::absent) {
@@ -119,7 +126,7 @@ template <std::size_t Version>
 template <std::size_t Version>
 std::size_t walk(std::span<ScriptFrame> frames, bool freeing) {
   std::size_t count = 0;
-  visit_frames<Version>(
+  visit_frames<Version, true>(
       freeing,
       [&](std::uint64_t key, std::uint32_t tag) {
         frames[count++] = {key, tag, 0};
@@ -134,9 +141,10 @@ std::size_t walk(std::span<ScriptFrame> frames, bool freeing) {
 
 template <std::size_t Version>
 std::uint64_t fingerprint(bool freeing) {
-  std::uint64_t hash = 0;
+  std::uint64_t hash =
+      runtime.described_deaths.load(std::memory_order_acquire) * record::golden_ratio;
   std::size_t count = 0;
-  visit_frames<Version>(
+  visit_frames<Version, false>(
       freeing,
       [&](std::uint64_t key, std::uint32_t tag) {
         hash = record::mix(hash, key, tag);
@@ -169,6 +177,7 @@ FrameId describe(const ScriptFrame& frame, record::Definitions& definitions) {
   const Layout& layout = *runtime.layout;
   const std::uintptr_t code = address_in(frame);
   if (frame.key >> position_shift == module_position) return describe_module(code, definitions);
+  runtime.deaths_at(code) |= 1U;
   if (code == 0 || word_at(code + object_type) != runtime.code_type) return FrameId::none;
   const std::uint64_t position = frame.key >> position_shift;
   int line = 0;

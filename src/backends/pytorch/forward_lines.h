@@ -6,12 +6,12 @@
 #include <cstdint>
 
 #include "base/ids.h"
+#include "record/call_site.h"
 
 namespace accelscope::pytorch {
 
-/// After an outermost operator: gives the nodes that this thread has made since the last call the
-/// current stack.
-void note_new_nodes();
+/// Gives a new node the current stack.
+void note_node(std::uint64_t number, const record::CallSite& site);
 
 /// None if it is forgotten, or if two threads have used that number.
 StackId stack_of_node(std::uint64_t number);

@@ -1,12 +1,11 @@
 #include "backends/pytorch/operators.h"
 
-#include <algorithm>
 #include <array>
-#include <utility>
 
 #include "backends/python/python.h"
 #include "backends/pytorch/forward_lines.h"
 #include "backends/pytorch/observer.h"
+#include "backends/pytorch/quiet_operators.h"
 
 namespace accelscope::pytorch {
 namespace {
@@ -37,10 +36,9 @@ struct Running {
 
 struct OperatorStack {
   std::size_t depth = 0;
-  std::array<Running, 24> running{};
-  std::uintptr_t unjudged_site = 0;  ///< Where the operator that starts next is dispatched from.
-  std::uint32_t skipped = 0;
   const void* optimizer_step = nullptr;  ///< The outermost, since one may wrap another.
+  QuietOperators quiet;
+  std::array<Running, 24> running{};  ///< Those that were announced.
 
   Running* evaluating() {
     const std::size_t level = depth == 0 ? 0 : running[depth - 1].evaluation;
@@ -50,45 +48,10 @@ struct OperatorStack {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local OperatorStack operators;
 
-bool only_allocates(std::string_view name) {
-  return name.starts_with("aten::empty") || name.starts_with("aten::new_empty") ||
-         name.starts_with("aten::resize_");
-}
-
-/// Views and the like. Those that may have to copy do so through another operator.
-bool never_names_a_block(std::string_view name) {
-  constexpr std::array<std::string_view, 21> names{
-      "as_strided", "resolve_conj", "resolve_neg",  "fill_",   "zero_",          "t",
-      "transpose",  "view",         "_unsafe_view", "reshape", "_reshape_alias", "expand",
-      "select",     "slice",        "narrow",       "permute", "squeeze",        "unsqueeze",
-      "detach",     "to",           "result_type"};
-  constexpr std::string_view prefix = "aten::";
-  return only_allocates(name) ||
-         (name.starts_with(prefix) && std::ranges::count(names, name.data() + prefix.size()) != 0);
-}
-
-/// By place of dispatch: its address, and in the low byte how often in a row only such operators
-/// came from there. Most places serve one operator, but the boxed ones serve all.
-constinit std::array<std::atomic<std::uintptr_t>, 2048> sites{};
-constexpr std::uintptr_t trusted_after = 16;
-constexpr std::uintptr_t distrusted = 0xff;
-
-std::atomic<std::uintptr_t>& entry_of(std::uintptr_t site) {
-  return sites[site * 0x9e37'79b9'7f4a'7c15U >> 53U];
-}
-
-[[gnu::noinline]] void judge_site(std::uintptr_t site, const char* name) {
-  const std::uintptr_t entry = entry_of(site).load(std::memory_order_relaxed);
-  const std::uintptr_t count =
-      entry >> 8U == site ? std::min((entry & 0xffU) + 1, trusted_after) : 1;
-  entry_of(site).store(site << 8U | (never_names_a_block(name) ? count : distrusted),
-                       std::memory_order_relaxed);
-}
-
 NoContext on_start(const void* function) {
   if (!is_scoped(function) || operators.depth == operators.running.size()) return {};
   const char* name = observed_name(function);
-  if (operators.unjudged_site != 0) judge_site(std::exchange(operators.unjudged_site, 0), name);
+  operators.quiet.hear(name, record::address_of(function));
   const std::uint8_t outer =
       operators.depth == 0 ? 0 : operators.running[operators.depth - 1].evaluation;
   const bool evaluates =
@@ -103,7 +66,6 @@ void on_end(const void* function, void* /*context*/) {
   for (std::size_t depth = operators.depth; depth != 0; --depth) {
     if (operators.running[depth - 1].function != function) continue;
     operators.depth = depth - 1;
-    if (depth == 1) note_new_nodes();
     return;
   }
 }
@@ -141,12 +103,20 @@ void on_scope_end(const void* function, void* /*context*/) {
   if (step == 1 || step == 4) Recording::want_search(trace::SearchReason::survey);
 }
 
-FrameId operator_frame() {
-  std::string_view name;
-  for (std::size_t depth = operators.depth; depth != 0; --depth) {
-    name = operators.running[depth - 1].name;
-    if (!only_allocates(name)) break;
+/// Stacks grow down, so addresses in them put announced and quiet operators in one order.
+FrameId operator_frame(Recording& recording, const record::CallSite& site) {
+  const auto place_of = [](std::size_t index) {
+    return record::address_of(operators.running[index].function);
+  };
+  std::size_t depth = operators.depth;
+  while (depth != 0 && only_allocates(operators.running[depth - 1].name)) --depth;
+  FrameId quiet =
+      operators.quiet.innermost(recording, site, depth != 0 ? place_of(depth - 1) : UINTPTR_MAX);
+  if (quiet == FrameId::none && depth == 0) {
+    quiet = operators.quiet.outermost(recording, site, operators.depth != 0 ? place_of(0) : 0);
   }
+  if (quiet != FrameId::none || operators.depth == 0) return quiet;
+  const std::string_view name = operators.running[depth != 0 ? depth - 1 : 0].name;
   return name.empty() ? FrameId::none : Recording::definitions().operator_frame(name);
 }
 
@@ -169,7 +139,7 @@ bool follow_operators() {
 
 StackId tensor_stack(Recording& recording, const record::CallSite& site) {
   record::Definitions& definitions = Recording::definitions();
-  const StackId stack = recording.stack({.site = site, .top = operator_frame()});
+  const StackId stack = recording.stack({.site = site, .top = operator_frame(recording, site)});
   if (const Running* running = operators.evaluating()) {
     return definitions.on_top_of(
         stack, definitions.context_frame(trace::FrameKind::backward,
@@ -179,22 +149,12 @@ StackId tensor_stack(Recording& recording, const record::CallSite& site) {
   return definitions.on_top_of(stack, definitions.context_frame(trace::FrameKind::optimizer, ""));
 }
 
-bool is_needless(std::uintptr_t site, std::span<const std::uintptr_t> callbacks) {
-  operators.unjudged_site = 0;
-  if (operators.depth == 0) return false;
-  site = record::code_address(site);
-  const std::uintptr_t entry = entry_of(site).load(std::memory_order_relaxed);
-  if (entry == (site << 8U | distrusted)) return false;
-  // Now and then one is let through, in case the place serves others too.
-  if (entry != (site << 8U | trusted_after) || ++operators.skipped % 61 == 0) {
-    operators.unjudged_site = site;
-    return false;
-  }
+bool goes_unannounced(const record::CallSite& site, std::span<const std::uintptr_t> callbacks) {
   // A small vector that points into itself, with one pair of functions. Any other layout fails
   // this.
   return callbacks[0] == record::address_of(&callbacks[2]) &&
          static_cast<std::uint32_t>(callbacks[1]) == 1 &&
-         callbacks[2] == reinterpret_cast<std::uintptr_t>(on_start);
+         callbacks[2] == reinterpret_cast<std::uintptr_t>(on_start) && operators.quiet.enter(site);
 }
 
 trace::Phase current_phase() {

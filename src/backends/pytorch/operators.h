@@ -14,9 +14,8 @@ StackId tensor_stack(record::Recording& recording, const record::CallSite& site)
 
 trace::Phase current_phase();
 
-/// Whether the operator that is about to be dispatched from `site` need not be announced: it is
-/// inside another, allocates nothing in its own name, and `callbacks`, PyTorch's list for it, has
-/// only ours.
-bool is_needless(std::uintptr_t site, std::span<const std::uintptr_t> callbacks);
+/// Whether the operator that is about to be dispatched from `site` can be followed without
+/// `callbacks`, PyTorch's list for it, which then has only ours.
+bool goes_unannounced(const record::CallSite& site, std::span<const std::uintptr_t> callbacks);
 
 }  // namespace accelscope::pytorch

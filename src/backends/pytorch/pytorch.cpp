@@ -4,6 +4,7 @@
 
 #include "backends/device/pools.h"
 #include "backends/host/host.h"
+#include "backends/pytorch/forward_lines.h"
 #include "backends/pytorch/installation.h"
 #include "backends/pytorch/operators.h"
 #include "backends/pytorch/uses.h"
@@ -35,6 +36,7 @@ using trace::EventKind;
 
 #define ACCELSCOPE_REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 #define ACCELSCOPE_REPORT_SHORTAGE "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
+#define ACCELSCOPE_NUMBER_NODE "_ZN2at15sequence_number17get_and_incrementEv"
 #define ACCELSCOPE_STEP_CALLBACKS "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"
 
 constinit record::Next<void*(std::size_t)> real_alloc_cpu(alloc_cpu_symbol);
@@ -43,6 +45,7 @@ constinit record::Next<void(void*, std::int64_t, std::size_t, std::size_t, Devic
     real_report_usage(ACCELSCOPE_REPORT_USAGE);
 constinit record::Next<void(std::int64_t, std::size_t, std::size_t, Device)> real_report_shortage(
     ACCELSCOPE_REPORT_SHORTAGE);
+constinit record::Next<std::uint64_t()> real_number_node(ACCELSCOPE_NUMBER_NODE);
 constinit record::Next<StepCallbacks(std::uint8_t)> real_step_callbacks(ACCELSCOPE_STEP_CALLBACKS);
 
 struct State {
@@ -202,6 +205,13 @@ void report_shortage(std::int64_t bytes, std::size_t allocated, std::size_t rese
   real_report_shortage(bytes, allocated, reserved, device);
 }
 
+ACCELSCOPE_EXPORT std::uint64_t number_node() asm(ACCELSCOPE_NUMBER_NODE);
+std::uint64_t number_node() {
+  const std::uint64_t number = real_number_node();
+  if (tensor_pool() != PoolId::none) note_node(number, record::caller());
+  return number;
+}
+
 /// The dispatcher calls this before each operator, so the very first one is named too.
 ACCELSCOPE_EXPORT StepCallbacks step_callbacks(std::uint8_t scope) asm(ACCELSCOPE_STEP_CALLBACKS);
 StepCallbacks step_callbacks(std::uint8_t scope) {
@@ -209,7 +219,7 @@ StepCallbacks step_callbacks(std::uint8_t scope) {
     attach_operators();
   }
   StepCallbacks callbacks = real_step_callbacks(scope);
-  if (scope == 0 && is_needless(record::address_of(__builtin_return_address(0)), callbacks.words)) {
+  if (scope == 0 && goes_unannounced(record::caller(), callbacks.words)) {
     constexpr std::uint8_t unused_scope = 5;
     new (&callbacks) StepCallbacks(real_step_callbacks(unused_scope));
   }
