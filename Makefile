@@ -80,8 +80,17 @@ bench: build torch tools
 	@$(call pip_install,bench)
 	$(with_package) $(python) bench/run.py $(command) $(BENCH_OPTIONS)
 
+# auditwheel gives the wheel its tag, and refuses one that needs more than the tag allows.
 wheel: tools
-	$(python) -m build --wheel --no-isolation
+	@$(call pip_install,wheel)
+	rm -rf build/wheel/unchecked
+	toolchain=$$(scripts/portable-toolchain $(ACCELSCOPE_CACHE)) && \
+	ACCELSCOPE_TOOLCHAIN=$$toolchain $(python) -m build --wheel --no-isolation \
+		-o build/wheel/unchecked -Cbuild-dir=build/wheel/$${toolchain##*/} \
+		-Ccmake.define.CMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/portable-toolchain.cmake \
+		-Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache
+	PATH=$(environment)/bin:$$PATH auditwheel repair --plat manylinux_2_28_$(shell uname -m) \
+		--only-plat -w dist build/wheel/unchecked/*.whl
 
 clean:
 	rm -rf build dist

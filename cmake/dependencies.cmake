@@ -4,14 +4,26 @@
 
 set(missing_packages "")
 
+# A compiler with a libc of its own must not see the system's, not even behind its own: the C++
+# library asks which of glibc's headers exist. So it gets a folder of links to the portable ones.
+set(borrowed_headers ${PROJECT_BINARY_DIR}/borrowed)
+if(CMAKE_CROSSCOMPILING OR ACCELSCOPE_PORTABLE)
+  file(MAKE_DIRECTORY ${borrowed_headers})
+  include_directories(SYSTEM ${borrowed_headers})
+endif()
+
+function(borrow_header directory header)
+  string(REGEX REPLACE "/.*" "" top ${header})
+  file(CREATE_LINK ${directory}/${top} ${borrowed_headers}/${top} SYMBOLIC)
+endfunction()
+
 macro(need_header header package)
   string(MAKE_C_IDENTIFIER "ACCELSCOPE_INCLUDE_${header}" variable)
   find_path(${variable} ${header} PATHS /usr/include)
   if(NOT ${variable})
     list(APPEND missing_packages ${package})
-  elseif(CMAKE_CROSSCOMPILING)
-    # The headers are portable, but must not hide the target's own libc.
-    add_compile_options("SHELL:-idirafter ${${variable}}")
+  elseif(CMAKE_CROSSCOMPILING OR ACCELSCOPE_PORTABLE)
+    borrow_header(${${variable}} ${header})
   else()
     include_directories(SYSTEM ${${variable}})
   endif()
@@ -34,12 +46,18 @@ if(NOT ACCELSCOPE_RECORDER_ONLY)
   need_header(absl/container/btree_set.h libabsl-dev)
   need_header(boost/unordered/unordered_flat_map.hpp libboost1.81-dev)
   need_header(curl/curl.h libcurl4-openssl-dev) # Loaded only to send to a URL.
+  need_header(elfutils/libdw.h libdw-dev)
   need_header(fmt/format.h libfmt-dev)
+  need_header(gelf.h libelf-dev)
+  need_header(libelf.h libelf-dev)
   need_header(nlohmann/json.hpp nlohmann-json3-dev)
   need_header(protozero/pbf_writer.hpp libprotozero-dev)
   need_header(sqlite3.h libsqlite3-dev)
   need_header(tl/expected.hpp libexpected-dev)
   need_header(yaml.h libyaml-dev)
+  need_header(zconf.h zlib1g-dev)
+  need_header(zlib.h zlib1g-dev)
+  need_header(zstd.h libzstd-dev)
   find_file(ACCELSCOPE_DYGRAPHS dygraph.min.js PATHS /usr/share/javascript/dygraphs)
   if(NOT ACCELSCOPE_DYGRAPHS)
     list(APPEND missing_packages libjs-dygraphs)
@@ -61,6 +79,8 @@ if(ACCELSCOPE_PYTHON)
   find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
   if(NOT Python_FOUND)
     list(APPEND missing_packages python3-dev)
+  elseif(ACCELSCOPE_PORTABLE)
+    borrow_header(/usr/include ${system_triplet}) # Debian's pyconfig.h goes on to one in there.
   endif()
 endif()
 

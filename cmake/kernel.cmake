@@ -47,6 +47,10 @@ target_include_directories(accelscope_pass SYSTEM PRIVATE ${ACCELSCOPE_LLVM_HEAD
 target_link_libraries(accelscope_pass PRIVATE accelscope_options)
 # Nearly all of its time is LLVM's, and optimising it would triple its own build's.
 target_compile_options(accelscope_pass PRIVATE -O0 -fno-rtti)
+if(ACCELSCOPE_PORTABLE)
+  # It uses Clang's C++ library, which may be GCC 8's, and this is all that it would miss there.
+  target_compile_definitions(accelscope_pass PRIVATE __throw_bad_array_new_length=__throw_bad_alloc)
+endif()
 set_target_properties(accelscope_pass PROPERTIES
   PREFIX lib OUTPUT_NAME accelscope-pass LIBRARY_OUTPUT_DIRECTORY ${kernel_directory}
   VISIBILITY_INLINES_HIDDEN ON)
