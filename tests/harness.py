@@ -189,7 +189,26 @@ class Report:
         return sum(site["bytes"] for site in self.at(name, source, mark, when))
 
 
+def side_build(name, *options, targets):
+    """Brings another configuration up to date, in a folder that is kept beside the usual one."""
+    directory = BUILD.parent / name
+    directory.mkdir(exist_ok=True)
+    options += ("-DACCELSCOPE_WERROR=ON", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")
+    with (directory / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        check("cmake", "-S", ROOT, "-B", directory, "-G", "Ninja", *options)
+        check("cmake", "--build", directory, "--target", *targets, timeout=3600)
+    return directory
+
+
 class Lab:
+    """A subclass may build and run its programs for another platform."""
+
+    command = (COMMAND,)
+    launcher = ()
+    compiler_prefix = ""
+    compiler_flags = ()
+
     def __init__(self, directory):
         self.directory = directory
         self.traces = 0
@@ -207,9 +226,9 @@ class Lab:
     def compile(self, text, *flags, name="program.c", compiler=None):
         path = self.write(name, C_HEADERS + textwrap.dedent(text)).path
         program = path.with_suffix(".so" if "-shared" in flags else "")
-        compiler = compiler or ("g++" if name.endswith(".cpp") else "gcc")
+        compiler = compiler or self.compiler_prefix + ("g++" if name.endswith(".cpp") else "gcc")
         options = ["-g", "-w", "-fno-builtin", "-pthread", "-I", ROOT / "include"]
-        check(compiler, *options, path, "-o", program, *flags)
+        check(compiler, *options, *self.compiler_flags, path, "-o", program, *flags)
         return Source(path, program)
 
     def next_trace(self):
@@ -219,9 +238,9 @@ class Lab:
     def trace(self, *command, options=(), status=0, env=None, verb="run", **keywords):
         trace = self.next_trace()
         output = trace.with_suffix(".json")
-        arguments = [verb, "-o", trace, "--json", output, *options, "--", *command]
+        arguments = [verb, "-o", trace, "--json", output, *options, "--", *self.launcher, *command]
         environment = {**os.environ, **(env or {})}
-        result = accelscope(*arguments, cwd=self.directory, env=environment, **keywords)
+        result = run(*self.command, *arguments, cwd=self.directory, env=environment, **keywords)
         assert result.returncode == status, result.stdout + result.stderr
         return Report(json.loads(output.read_text()), result, trace)
 
@@ -237,8 +256,9 @@ class Lab:
     def start(self, *command, options=()):
         """Starts `run` in a process group of its own, with pipes to talk to the program."""
         trace = self.next_trace()
+        words = [*self.command, "run", "-o", trace, *options, "--", *self.launcher, *command]
         process = subprocess.Popen(
-            [COMMAND, "run", "-o", str(trace), *options, "--", *map(str, command)],
+            [str(word) for word in words],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -120,21 +120,24 @@ def test_the_mode_chooses_the_blocks(lab, mode, expected):
 def test_mappings_follow_partial_unmaps_and_remaps(lab):
     program = lab.compile("""
         #define MAP(at, pages, protection, flags) \\
-          mmap(at, pages * 4096, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0)
+          mmap(at, pages * page, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0)
         char *cut, *grown, *reserved, *file;
         int main(int count, char** words) {
+          const long page = getpagesize();
+          printf("%ld", page);
           cut = MAP(0, 10, 3, 0); // @cut
-          munmap(cut + 4096, 8192);
-          MAP(cut + 9 * 4096, 1, PROT_NONE, MAP_FIXED);
+          munmap(cut + page, 2 * page);
+          MAP(cut + 9 * page, 1, PROT_NONE, MAP_FIXED);
           grown = MAP(0, 2, 3, 0); // @small
-          grown = mremap(grown, 8192, 409600, MREMAP_MAYMOVE); // @grown
-          reserved = MAP(0, 100000, PROT_NONE, 0); // @reserved
-          file = mmap(0, 4096, PROT_READ, MAP_PRIVATE, open(words[0], O_RDONLY), 0); // @file
-          file = mremap(file, 4096, 8192, MREMAP_MAYMOVE); // @still_file
+          grown = mremap(grown, 2 * page, 100 * page, MREMAP_MAYMOVE); // @grown
+          reserved = MAP(0, 10000, PROT_NONE, 0); // @reserved
+          file = mmap(0, page, PROT_READ, MAP_PRIVATE, open(words[0], O_RDONLY), 0); // @file
+          file = mremap(file, page, 2 * page, MREMAP_MAYMOVE); // @still_file
         }
     """)
     report = lab.trace_all(program)
-    expected = {"cut": 7 * 4096, "grown": 409600, "small": 0, "reserved": 0, "file": 0}
+    page = int(report.result.stdout)
+    expected = {"cut": 7 * page, "grown": 100 * page, "small": 0, "reserved": 0, "file": 0}
     assert {mark: report.bytes_at("host", program, mark) for mark in expected} == expected
     assert report.at("host", program, "still_file") == []
 

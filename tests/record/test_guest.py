@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import RECORDER, ROOT, check, run
+from harness import RECORDER, check, run
 
 LIBC_HOOKS = """
     _Exit _exit aligned_alloc calloc dlclose dlopen execl execle execlp execv execve execvp execvpe
@@ -182,14 +182,3 @@ def test_ending_needs_no_lock_that_another_thread_holds(lab, end):
         }}
     """)
     assert {each["ended"] for each in lab.trace_all(program, status=3)["processes"]} == {"exit"}
-
-
-@pytest.mark.full
-def test_it_compiles_for_aarch64(tmp_path):
-    target = ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64"]
-    compilers = ["-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc"]
-    compilers += ["-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++"]
-    options = ["-DACCELSCOPE_RECORDER_ONLY=ON", "-DACCELSCOPE_WERROR=ON"]
-    check("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", *target, *compilers, *options)
-    check("cmake", "--build", tmp_path)
-    assert "AArch64" in check("readelf", "-h", tmp_path / "lib/accelscope" / RECORDER.name).stdout
