@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "record/facts.h"
+#include "record/loader_lock.h"
 #include "record/rank.h"
 #include "record/recording.h"
 #include "trace/checksum.h"
@@ -94,6 +95,7 @@ void add_fact(const Fields&... fields) {
 }
 
 void after_fork_in_child() {
+  free_loader_lock();
   ProcessState& process = *the_recorder.process;
   if (process.opened && process.pid != process_id()) {
     // Kernels before 4.14 do not wipe pages at a fork.
@@ -107,6 +109,7 @@ void after_fork_in_child() {
 /// What cannot be done from inside `malloc`, which libc may call with its own locks held.
 [[gnu::constructor]] void finish_starting() {
   if (!start()) return;
+  find_loader_lock();
   pthread_atfork(nullptr, nullptr, after_fork_in_child);
 }
 

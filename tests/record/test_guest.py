@@ -133,6 +133,7 @@ def test_programs_without_lines_or_with_separate_ones(lab):
 
 def test_fibers_and_small_stacks(lab):
     program = lab.compile("""
+        #include <limits.h>
         #include <ucontext.h>
         ucontext_t home, fiber;
         void* kept[2];
