@@ -50,6 +50,13 @@ bool is_vendors(std::string_view name) {
   return std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); });
 }
 
+/// A program may bring its own glibc, or its compiler's libraries.
+bool is_language_runtime(std::string_view name) {
+  constexpr std::array starts{"ld-linux", "ld-2.",      "libc.so",    "libc-2.",  "libdl.so",
+                              "libdl-2.", "libpthread", "libstdc++.", "libgcc_s."};
+  return std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); });
+}
+
 /// Programs keep copies of these, and their functions are compiled into the caller.
 bool is_mstx_header(std::string_view file) {
   const std::string_view name = base_name(file);
@@ -83,7 +90,8 @@ bool is_thin_binding(std::string_view module) {
 bool is_library_module(std::string_view module, std::string_view interpreter) {
   const std::string_view name = base_name(module);
   if (!module.starts_with('/') || is_installed(module) || module == interpreter ||
-      is_vendors(name) || name.starts_with("python3") || contains(module, "/accelscope/_native.")) {
+      is_vendors(name) || is_language_runtime(name) || name.starts_with("python3") ||
+      contains(module, "/accelscope/_native.")) {
     return true;
   }
   std::error_code error;

@@ -56,6 +56,8 @@ TEST(Libraries, AreToldFromTheUsersCode) {
     EXPECT_FALSE(is_library_source(file)) << file;
   }
   EXPECT_TRUE(is_library_module("/opt/py/bin/pypy", "/opt/py/bin/pypy"));
+  EXPECT_TRUE(is_library_module("/home/me/sysroot/lib64/libc.so.6", ""));
+  EXPECT_FALSE(is_library_module("/home/me/build/libc_parser.so", ""));
   EXPECT_FALSE(is_library_module("/home/me/build/libmine.so", "/usr/bin/python3"));
 }
 
