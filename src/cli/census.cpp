@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "check/summary.h"
 #include "cli/oom_kills.h"
+#include "memory/unjudged.h"
+#include "report/asides.h"
 
 namespace accelscope::cli {
 namespace {
@@ -57,6 +59,13 @@ void settle_unseen_execs(std::vector<ProcessSummary>& processes) {
   }
 }
 
+/// Python's `ctypes.util.find_library` runs it, and so does `import torch`. It starts no other
+/// program. On Ubuntu, the first is a script that runs the second.
+bool is_harmless_helper(std::string_view path) {
+  if (path.starts_with("/usr/")) path.remove_prefix(4);
+  return path == "/sbin/ldconfig" || path == "/sbin/ldconfig.real";
+}
+
 void note_untraced(report::TraceSummary& trace) {
   std::map<std::int32_t, std::uint64_t> last_start;
   for (const ProcessSummary& process : trace.processes) {
@@ -87,7 +96,8 @@ void note_untraced(report::TraceSummary& trace) {
                                          : fmt::format(" ({})", count_of(pids.size(), "run"));
     if (pids.size() == 1 && pids[0] == 0) which.clear();
     trace.notes.push_back(
-        fmt::format("{}{} was not traced: {}", program.first, which, explain(program.second)));
+        fmt::format("{}{} was not traced: {}{}", program.first, which, explain(program.second),
+                    is_harmless_helper(program.first) ? report::harmless_helper_words : ""));
   }
 }
 
@@ -95,12 +105,12 @@ void note_untraced(report::TraceSummary& trace) {
 void note_unsearched(ProcessSummary& process) {
   const auto host = std::ranges::find(process.pools, "host", &memory::PoolSummary::name);
   const bool explained = std::ranges::any_of(process.info.notes, [](const std::string& note) {
-    return note.find("leaks") != std::string::npos;
+    return note.starts_with(memory::leaks_unjudged);
   });
   if (process.info.ending == Ending::exit && host != process.pools.end() &&
       !host->left_by_libraries && !explained) {
-    process.info.notes.emplace_back(
-        "leaks were not searched for: it did not leave by an ordinary exit, or events are missing");
+    process.info.notes.push_back(fmt::format(
+        "{}: it did not leave by an ordinary exit, or events are missing", memory::leaks_unjudged));
   }
 }
 

@@ -9,6 +9,7 @@
 #include "cli/serving.h"
 #include "memory/profiler.h"
 #include "memory/regressions.h"
+#include "memory/unjudged.h"
 
 namespace accelscope::cli {
 namespace {
@@ -94,9 +95,7 @@ void set_findings_aside(report::TraceSummary& trace, bool mention) {
   for (memory::ProcessSummary& process : trace.processes) {
     for (const Finding& finding : std::exchange(process.findings, {}))
       serious += finding.severity != Severity::note ? 1 : 0;
-    std::erase_if(process.info.notes, [](const std::string& note) {
-      return note.starts_with("too few steps") || note.starts_with("leaks were not looked for");
-    });
+    std::erase_if(process.info.notes, memory::tells_of_unjudged);
   }
   if (serious == 0 || !mention) return;
   trace.notes.push_back(fmt::format("it has {} of its own, which `accelscope report` shows",

@@ -6,6 +6,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "base/file.h"
 
 namespace accelscope::cli {
 
@@ -17,5 +20,14 @@ std::size_t usable_cores();
 /// The most that the wall clock is off by, in nanoseconds, as NTP or PTP has told the kernel.
 /// Nothing if the clock is not synchronised.
 std::optional<std::uint64_t> clock_error();
+
+/// A cgroup of this process that accounts for memory.
+struct MemoryCgroup {
+  bool is_unified = false;  ///< Version 2.
+  Path root;
+  Path group;  ///< Absolute, as if `root` were "/".
+};
+
+std::vector<MemoryCgroup> memory_cgroups();
 
 }  // namespace accelscope::cli

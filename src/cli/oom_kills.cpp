@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 #include <csignal>
-#include <sstream>
 
+#include "cli/host.h"
 #include "memory/out_of_memory.h"
 
 namespace accelscope::cli {
@@ -27,12 +27,7 @@ std::optional<std::uint64_t> read_counter(const Path& path) {
 /// be.
 std::vector<Path> counters() {
   std::vector<Path> paths;
-  std::istringstream lines(read_file("/proc/self/cgroup").value_or(""));
-  for (std::string line; std::getline(lines, line);) {
-    const bool unified = line.starts_with("0::");
-    if (!unified && line.find(":memory:") == std::string::npos) continue;
-    const Path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    const Path group = line.substr(line.find(':', line.find(':') + 1) + 1);
+  for (const auto& [unified, root, group] : memory_cgroups()) {
     const char* name = unified ? "memory.events" : "memory.oom_control";
     paths.push_back(root / group.relative_path() / name);
     if (unified) paths.push_back(root / name);

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <charconv>
-#include <sstream>
 #include <utility>
 
+#include "cli/host.h"
 #include "trace/raw_reader.h"
 
 namespace accelscope::cli {
@@ -64,12 +64,7 @@ bool Sampler::sample(Watched& watched) const {
 std::optional<std::uint64_t> cgroup_memory_limit() {
   constexpr std::uint64_t unlimited = std::uint64_t{1} << 60U;
   std::uint64_t lowest = unlimited;
-  std::istringstream lines(read_file("/proc/self/cgroup").value_or(""));
-  for (std::string line; std::getline(lines, line);) {
-    const bool unified = line.starts_with("0::");
-    if (!unified && line.find(":memory:") == std::string::npos) continue;
-    const Path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    Path group = line.substr(line.find(':', line.find(':') + 1) + 1);
+  for (auto [unified, root, group] : memory_cgroups()) {
     for (bool top = false; !top; group = group.parent_path()) {
       top = !group.has_relative_path();
       const std::string text = read_file(root / group.relative_path() /

@@ -9,6 +9,7 @@
 #include "memory/growth.h"
 #include "memory/lines.h"
 #include "memory/trend.h"
+#include "memory/unjudged.h"
 #include "trace/server.h"
 
 namespace accelscope::memory {
@@ -113,8 +114,7 @@ void note_limits(const Ledger& ledger, bool lacks_holder, std::vector<std::strin
     notes.push_back(
         fmt::format("none of the selected steps exists: there are {}", count_of(steps, "step")));
   } else if (steps != 0 && judged < least_steps) {
-    notes.push_back(
-        fmt::format("too few steps to judge growth: {} of the {} it takes", judged, least_steps));
+    notes.push_back(fmt::format("{}: {} of the {} it takes", growth_unjudged, judged, least_steps));
   }
   if (const auto& deadlines = ledger.deadlines(); deadlines && deadlines->checks() == 0) {
     const auto& [from, to, by] = deadlines->marks();

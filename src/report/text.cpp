@@ -15,6 +15,7 @@
 #include "report/text_account.h"
 #include "report/text_devices.h"
 #include "report/text_findings.h"
+#include "report/text_fit.h"
 #include "report/text_job.h"
 #include "report/text_sections.h"
 #include "report/text_serving.h"
@@ -81,12 +82,6 @@ std::string quoted(const std::string& word) {
     text += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
   return text + "'";
 }
-
-/// The same finding in several processes.
-struct Echoed {
-  const Finding* first;
-  std::size_t others = 0;
-};
 
 using Owners = std::map<const Finding*, const trace::ProcessInfo*>;
 
@@ -163,7 +158,7 @@ class Writer {
         owners_(owners_in(report)),
         echoed_(merge_echoes(findings_, owners_, places_)),
         processes_(ranked_processes(report)),
-        notes_(report.notes()),
+        notes_(notes_to_show(report, options)),
         checks_(checks_line(report)) {}
 
   [[nodiscard]] Page write(const Detail& detail) const {
@@ -326,14 +321,7 @@ std::string to_text(const Report& report, const TextOptions& options) {
   if (report.requests.id) return to_request_text(report, options);
   const Writer writer(report, options);
   // A list that was asked for is never cut, and takes no room from the rest.
-  const std::string launches = writer.launches().text();
-  if (options.everything) return launches + writer.write(everything).text();
-  for (const Detail& detail : details) {
-    // The shell's prompt takes the last row.
-    if (const Page page = writer.write(detail); page.rows() < options.rows)
-      return launches + page.text();
-  }
-  return launches + writer.write(details.back()).text();
+  return writer.launches().text() + fit_to_screen(writer, options, everything, details);
 }
 
 }  // namespace accelscope::report

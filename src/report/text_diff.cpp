@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "memory/regressions.h"
 #include "report/text_findings.h"
+#include "report/text_fit.h"
 #include "report/text_sections.h"
 #include "report/text_serving.h"
 
@@ -80,7 +81,7 @@ class Writer {
         comparison_(*report.comparison),
         before_(report.traces[0].session.working_directory),
         after_(report.traces[1].session.working_directory),
-        notes_(report.notes()) {
+        notes_(notes_to_show(report, options)) {
     std::map<std::string, std::size_t> rows;
     for (const Finding* finding : report.findings()) {
       ++finding_count_;
@@ -120,12 +121,6 @@ class Writer {
   }
 
  private:
-  /// The same finding in several processes.
-  struct Echoed {
-    const Finding* first;
-    std::size_t others = 0;
-  };
-
   [[nodiscard]] std::string of_process(std::int32_t pid) const {
     const Change& count = comparison_.processes.count;
     return std::max(count.before, count.after) > 1 ? fmt::format(" of pid {}", pid) : "";
@@ -213,13 +208,7 @@ class Writer {
 }  // namespace
 
 std::string to_diff_text(const Report& report, const TextOptions& options) {
-  const Writer writer(report, options);
-  if (options.everything) return writer.write(everything).text();
-  for (const Detail& detail : details) {
-    // The shell's prompt takes the last row.
-    if (const Page page = writer.write(detail); page.rows() < options.rows) return page.text();
-  }
-  return writer.write(details.back()).text();
+  return fit_to_screen(Writer(report, options), options, everything, details);
 }
 
 }  // namespace accelscope::report

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "formats/memscope/vocabulary.h"
+#include "memory/unjudged.h"
 
 namespace accelscope::formats::memscope {
 namespace {
@@ -252,7 +253,7 @@ void DumpReader::conclude() {
   if ((survey_.ends_stopped || breaks_off) && !survey_.has_closing_frees) {
     emit(EventKind::pause, {});
     info.notes.push_back(fmt::format(
-        "leaks were not looked for: {}",
+        "{}: {}", memory::leaks_unjudged,
         breaks_off ? "the dump breaks off inside a range" : "collection stopped before the exit"));
   }
   if (survey_.ends_stopped && survey_.has_closing_frees) {

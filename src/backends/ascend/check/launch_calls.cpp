@@ -38,8 +38,7 @@ struct Arguments {
   std::uint8_t has_tiling;
 };
 
-std::unique_ptr<Kernels> make_kernels() { return std::make_unique<Kernels>(); }
-Kernels& kernels() { return check::per_process<Kernels, make_kernels>(); }
+Kernels& kernels() { return check::per_process<Kernels>(); }
 
 template <class Container>
 std::optional<Container> read_list(Address from, Word count, Word most) {

@@ -8,14 +8,6 @@
 namespace accelscope::ascend {
 namespace {
 
-std::unique_ptr<Process> make_process() { return std::make_unique<Process>(); }
-
-std::vector<device::Interceptor> interceptors() {
-  std::vector<device::Interceptor> all = memory_interceptors();
-  std::ranges::copy(launch_interceptors(), std::back_inserter(all));
-  return all;
-}
-
 void observe(const trace::Event& event, std::string_view pool, std::int32_t device,
              std::string_view space) {
   if ((event.address & trace::handle_bit) != 0 && space != "region") return;
@@ -30,9 +22,10 @@ void observe(const trace::Event& event, std::string_view pool, std::int32_t devi
 
 }  // namespace
 
-constinit const device::VendorChecks vendor_checks{"ascend", interceptors, observe};
+constinit const device::VendorChecks vendor_checks{
+    "ascend", device::joined<memory_interceptors, launch_interceptors>, observe};
 
-Process& Process::get() { return check::per_process<Process, make_process>(); }
+Process& Process::get() { return check::per_process<Process>(); }
 
 const DriverFunctions& Process::functions(const Interception& call) {
   std::call_once(started_, [&] {

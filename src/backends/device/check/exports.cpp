@@ -25,8 +25,6 @@ struct Pools {
   std::map<PoolId, Pool> by_id;
 };
 
-std::unique_ptr<Pools> make_pools() { return std::make_unique<Pools>(); }
-
 void* find_interceptor(const char* name, const CheckServices& given) {
   known_services = &given;
   for (const VendorChecks* vendor : vendors) {
@@ -39,7 +37,7 @@ void* find_interceptor(const char* name, const CheckServices& given) {
 
 void name_pool(PoolId id, std::string_view name, std::string_view parent, std::int32_t device) {
   const std::string_view root = parent.empty() ? name : parent;
-  Pools& pools = check::per_process<Pools, make_pools>();
+  Pools& pools = check::per_process<Pools>();
   const std::lock_guard lock(pools.mutex);
   for (const VendorChecks* vendor : vendors) {
     if (root.starts_with(vendor->family)) pools.by_id[id] = {vendor, name, device};
@@ -47,7 +45,7 @@ void name_pool(PoolId id, std::string_view name, std::string_view parent, std::i
 }
 
 void observe(const trace::Event& event, std::string_view space) {
-  Pools& pools = check::per_process<Pools, make_pools>();
+  Pools& pools = check::per_process<Pools>();
   std::unique_lock lock(pools.mutex);
   const auto found = pools.by_id.find(event.pool);
   if (found == pools.by_id.end()) return;

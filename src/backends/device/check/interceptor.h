@@ -84,6 +84,14 @@ struct VendorChecks {
                   std::string_view space);
 };
 
+/// For a vendor whose interceptors are in two tables.
+template <auto First, auto Second>
+std::vector<Interceptor> joined() {
+  std::vector<Interceptor> all = First();
+  for (const Interceptor& each : Second()) all.push_back(each);
+  return all;
+}
+
 /// Enters an event about a block that has an address.
 void observe_block(check::DeviceChecks& checks, check::Driver* driver, const trace::Event& event,
                    std::string_view pool, std::int32_t device, std::string_view space);
