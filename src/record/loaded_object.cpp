@@ -118,12 +118,24 @@ bool LoadedObject::contains(std::uintptr_t address) const {
 }
 
 PathText LoadedObject::path() const {
-  if (!is_main_program()) return absolute_path(name_);
+  if (*name_ == '/') return absolute_path(name_);
+  // A relative name is relative to where the program was then, so the kernel is asked.
+  FixedText<64> link;
+  link << (is_main_program() ? "/proc/self/exe" : "/proc/self/map_files/");
+  const auto first = std::ranges::find(segments_, Elf64_Word{PT_LOAD}, &Elf64_Phdr::p_type);
+  if (!is_main_program() && first != segments_.end()) {
+    const auto mask = static_cast<std::uintptr_t>(getpagesize()) - 1;
+    const std::uintptr_t start = base_ + first->p_vaddr;
+    std::array<char, 40> range{};
+    char* dash = std::to_chars(range.begin(), range.end(), start & ~mask, 16).ptr;
+    *dash = '-';
+    std::to_chars(dash + 1, range.end(), (start + first->p_filesz + mask) & ~mask, 16);
+    link << range.data();
+  }
   std::array<char, 1024> target{};
-  system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", target.data(), target.size() - 1);
-  PathText path;
-  path << target.data();
-  return path;
+  system_call(SYS_readlinkat, AT_FDCWD, link.c_str(), target.data(), target.size() - 1);
+  if (target[0] == '\0' && is_main_program()) return {};
+  return absolute_path(target[0] != '\0' ? target.data() : name_);
 }
 
 std::string_view LoadedObject::build_id() const {

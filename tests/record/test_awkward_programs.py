@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import RECORDER, check
+from harness import COMMAND, RECORDER, Report, check
 
 # With a bound the recorder writes other files, and may have to wait. Both ways must hold up.
 BOTH_WAYS = pytest.mark.parametrize("bound", [(), ("--max-size", "64M")], ids=["free", "bounded"])
@@ -247,6 +247,95 @@ def test_libraries_come_and_go_on_several_threads(lab, libraries):
     report = trace_all(lab, program, *libraries)
     found = [report.bytes_at("host", library, "here") for library in libraries]
     assert found == [100_000, 101_000, 102_000]
+
+
+@BOTH_WAYS
+def test_a_fork_may_come_while_a_library_loads_and_its_handlers_may_allocate(lab, libraries, bound):
+    program = lab.compile("""
+        volatile int done;
+        void *held, *kept[2];
+        void prepare(void) { held = malloc(41); } // @prepare
+        void in_parent(void) { free(held); }
+        void in_child(void) { kept[0] = malloc(42); } // @handler
+        void* load(void* path) {
+          while (!done) {
+            void* library = dlopen(path, RTLD_NOW);
+            free(((void* (*)(void))dlsym(library, "make"))());
+            dlclose(library);
+          }
+        }
+        int main(int count, char** words) {
+          pthread_t thread;
+          pthread_atfork(prepare, in_parent, in_child);
+          pthread_create(&thread, 0, load, words[1]);
+          for (int i = 0, status; i < 150; ++i) {
+            if (fork() == 0) { alarm(20); kept[1] = strdup("child"); _exit(0); } // @child
+            assert(wait(&status) > 0 && status == 0);
+          }
+          done = 1;
+          pthread_join(thread, 0);
+        }
+    """)
+    report = trace_all(lab, program, libraries[0], bound=bound)
+    found = [blocks_at(report, program, mark) for mark in ("prepare", "handler", "child")]
+    assert found == [0, 150, 150]
+
+
+def test_a_thread_local_destructor_may_outlive_the_dlclose_of_its_library(lab):
+    library = lab.compile(
+        """
+        struct Local {
+          void** slot;
+          ~Local() { *slot = malloc(51); } // @late
+        };
+        extern "C" void use(void** slot) { thread_local Local local; local.slot = slot; }
+        """,
+        *("-shared", "-fPIC", "-fno-gnu-unique"),
+        name="plugin.cpp",
+    )
+    program = lab.compile("""
+        void* kept[50];
+        char* path;
+        void* work(void* slot) {
+          void* library = dlopen(path, RTLD_NOW);
+          ((void (*)(void*))dlsym(library, "use"))(slot);
+          dlclose(library);
+        }
+        int main(int count, char** words) {
+          path = words[1];
+          for (int i = 0; i < 50; ++i) {
+            pthread_t thread;
+            pthread_create(&thread, 0, work, kept + i);
+            pthread_join(thread, 0);
+          }
+        }
+    """)
+    assert blocks_at(trace_all(lab, program, library), library, "late") == 50
+
+
+@BOTH_WAYS
+def test_a_daemon_may_leave_the_directory_that_all_paths_were_relative_to(lab, libraries, bound):
+    program = lab.compile("""
+        void* kept[2];
+        int main(int count, char** words) {
+          if (count > 1) return !(kept[0] = malloc(61)); // @again
+          void* library = dlopen("./plugin0.so", RTLD_NOW);
+          char* self = realpath(words[0], 0);
+          if (fork() != 0) return free(self), wait(0) < 0;
+          setsid();
+          chdir("/");
+          for (int fd = 0; fd < 1024; ++fd) close(fd);
+          kept[0] = ((void* (*)(void))dlsym(library, "make"))();
+          kept[1] = malloc(62); // @daemon
+          execl(self, self, "again", NULL);
+        }
+    """)
+    options = ("-o", "relative", "--host", "all", *bound)
+    check(COMMAND, "run", *options, "--", "./program", cwd=lab.directory)
+    report = Report.of(lab.directory / "relative")
+    assert (report["complete"], report["findings"]) == (True, [])
+    assert [report.bytes_at("host", program, mark) for mark in ("again", "daemon")] == [61, 62]
+    assert report.bytes_at("host", libraries[0], "here") == 100
 
 
 @BOTH_WAYS
