@@ -186,6 +186,20 @@ def test_native_lines(lab, faulty):
     assert report.accused(new, "bytes") == [("b", "regression", 1)] * faulty
 
 
+def test_notes_on_findings_go_with_the_findings(lab):
+    program = lab.compile("""
+        void* kept;
+        int main() {
+          kept = malloc(9), accelscope_step(), accelscope_step();
+          syscall(SYS_exit_group, 0);
+        }
+    """)
+    alone = lab.trace_all(program)
+    assert "too few steps" in alone.notes
+    assert "leaks were not searched for" in alone.notes
+    assert diff(alone.trace, alone.trace)["notes"] == []
+
+
 def test_lines_without_source_match_after_a_shift(lab, faulty):
     first = write_dump(lab, "a.csv", [(100, at(10)), (200, at(11)), (300, at(12))])
     blocks = [(100, at(11, "/b/train.py")), (200, at(12, "/b/train.py"))]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness import COMMAND, check
+
 
 def test_an_address_reused_at_once_by_another_thread_stays_in_order(lab):
     # One address passes between threads as fast as they can, so any misordering is a finding.
@@ -199,6 +201,21 @@ def test_a_static_program_is_named(lab):
     assert f"{program} was not traced: it is statically linked" in alone.result.stderr
     child = lab.trace("sh", "-c", f"{program}; true")
     assert "was not traced: it is statically linked" in child.notes
+
+
+def test_only_the_systems_ldconfig_is_kept_out_of_the_text(lab):
+    own = lab.compile("int main() {}", "-static", name="sbin/ldconfig.c")
+    script = lab.script(f"""
+        import ctypes.util, subprocess
+        assert ctypes.util.find_library("m")
+        subprocess.run(["{own}"])
+    """)
+    report = lab.trace_python(script)
+    named = [note.split()[0] for note in report["notes"]]
+    assert sorted(named) == sorted(["/sbin/ldconfig", str(own)])
+    for text in (report.result.stderr, check(COMMAND, "diff", report.trace, report.trace).stdout):
+        assert (f" {own} (pid" in text, " /sbin/ldconfig" in text) == (True, False)
+    assert "note: /sbin/ldconfig" in check(COMMAND, "report", "--all", report.trace).stdout
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
