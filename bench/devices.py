@@ -4,11 +4,10 @@ import resource
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from measure import WORKLOADS, Bench, Sample
+from measure import WORKLOADS, Bench, Sample, Show
 
 FAKES = Path(__file__).parent.parent / "tests/fakes"
 PAIRS = 1_000_000
@@ -39,12 +38,8 @@ def sample(*command: str | Path) -> Sample:
     return Sample(whole_seconds=children_seconds() - start, loop_seconds=float(result.stdout))
 
 
-def devices(
-    bench: Bench, rounds: int, show: Callable[[str, float, str, float | None], None]
-) -> None:
-    """`show` takes a label, a value, its unit and the most that it may be."""
+def devices(bench: Bench, rounds: int, show: Show) -> None:
     program = build(bench.scratch)
-    bench.outputs.mkdir(exist_ok=True)
     for stacks, goal in GOALS.items():
         print(f"1 M halMemAlloc/halMemFree pairs at depth 20, --stacks {stacks}")
         recorded = (bench.command, "run", "-o", bench.trace, "--stacks", stacks, "--", program)
@@ -57,4 +52,4 @@ def devices(
         in_loop = median(ours.loop_seconds - bare.loop_seconds for ours, bare in samples)
         in_all = median(ours.whole_seconds - bare.whole_seconds for ours, bare in samples)
         show("added per event while the program runs", in_loop / EVENTS * 1e9, "ns", goal)
-        show("  with packing and the report", in_all / EVENTS * 1e9, "ns", None)
+        show("  with packing and the report", in_all / EVENTS * 1e9, "ns")

@@ -7,19 +7,13 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from guards import POCL
-from measure import WORKLOADS, Bench
+from measure import WORKLOADS, Bench, Show
 
 KERNELS = {"add": "Vector add of 4 M", "sgemm": "Tiled SGEMM of 256", "sum": "Reduction of 1 M"}
 ONE_THREAD = {**POCL, "POCL_MAX_PTHREAD_COUNT": "1", "OCLGRIND_NUM_THREADS": "1"}
-
-
-class Show(Protocol):
-    def __call__(
-        self, label: str, value: float, unit: str, most: float | None = None, least: float = 0
-    ) -> None: ...
 
 
 class Cost(NamedTuple):

@@ -2,24 +2,15 @@
 
 import shutil
 import subprocess
-from collections.abc import Callable
 from pathlib import Path
 
-from measure import WORKLOADS, Bench
+from measure import WORKLOADS, Bench, Show, cost_of
 
 FORMATS = ["perfetto", "chrome", "sqlite", "parquet", "folded", "otlp"]
 STEPS = 5_000
 
 
-def cost(*command: str | Path) -> tuple[float, int]:
-    """Its CPU time and highest resident size."""
-    timed = ["/usr/bin/time", "-f", "%U %S %M", *map(str, command)]
-    result = subprocess.run(timed, capture_output=True, check=True)
-    user, system, kibibytes = result.stderr.split()[-3:]
-    return float(user) + float(system), int(kibibytes) * 1024
-
-
-def exports(bench: Bench, show: Callable[..., None]) -> None:
+def exports(bench: Bench, show: Show) -> None:
     program = bench.scratch / "batches"
     include = Path(__file__).parent.parent / "include"
     subprocess.run(
@@ -27,17 +18,17 @@ def exports(bench: Bench, show: Callable[..., None]) -> None:
     )
     short, long = (bench.scratch / name for name in ("short", "long"))
     for trace, steps in ((short, STEPS), (long, 10 * STEPS)):
-        cost(bench.command, "run", "-o", trace, "--", program, str(steps))
+        cost_of(bench.command, "run", "-o", trace, "--", program, str(steps))
 
     print(f"Export of {10 * STEPS:,} steps, each with a span of 8 requests and 50 blocks")
-    report_seconds, report_bytes = cost(bench.command, "report", long)
+    report_seconds, _, report_bytes = cost_of(bench.command, "report", long)
     show("report takes", report_seconds, "s")
     show("  in", report_bytes / 1e6, "MB")
     for name in FORMATS:
         output = bench.scratch / "exported" / name
         output.parent.mkdir()
-        _, short_bytes = cost(bench.command, "export", short, "--to", name, "-o", output)
-        seconds, long_bytes = cost(bench.command, "export", long, "--to", name, "-o", output)
+        *_, short_bytes = cost_of(bench.command, "export", short, "--to", name, "-o", output)
+        seconds, _, long_bytes = cost_of(bench.command, "export", long, "--to", name, "-o", output)
         written = sum(file.stat().st_size for file in output.parent.rglob("*") if file.is_file())
         shutil.rmtree(output.parent)
         show(f"{name} takes", seconds, "s")

@@ -5,13 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from measure import WORKLOADS, Bench
-
-Show = Callable[[str, float, str, float | None], None]
+from measure import WORKLOADS, Bench, Show
 
 CALLS_PER_ROUND = 5
 POCL = {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd"}
@@ -50,7 +47,7 @@ def sgemm(bench: Bench, rounds: int, show: Show) -> None:
     found = json.loads(report.read_text())
     if found["findings"] or any("guards" not in c["depth"] for c in found["checks"]["coverage"]):
         sys.exit("check had a finding, or left a launch without guard zones")
-    show("one bare call takes", median(bare[1] for bare, _ in turns[1:]), "s", None)
+    show("one bare call takes", median(bare[1] for bare, _ in turns[1:]), "s")
     for index, clock in enumerate(("CPU", "wall")):
         ratio = median(ours[index] / bare[index] for bare, ours in turns[1:])
         show(f"with guard zones over bare, {clock} time", ratio, "x", 1.1)

@@ -6,14 +6,13 @@ import struct
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from measure import WORKLOADS, Bench
+from measure import WORKLOADS, Bench, Show
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 IDLE_SECONDS = 5
@@ -40,7 +39,7 @@ def per_step(server: Any, meters: Path, name: str, batch: int) -> tuple[float, f
     return hooks / STEPS, scheduler / STEPS
 
 
-def show_costs(server: Any, meters: Path, rounds: int, show: Callable[..., None]) -> None:
+def show_costs(server: Any, meters: Path, rounds: int, show: Show) -> None:
     for batch in (1, 8):
         costs = [per_step(server, meters, f"cost-{batch}-{n}", batch) for n in range(rounds)]
         show(f"a decode step of {batch}", median(step for _, step in costs) / 1e6, "ms")
@@ -48,9 +47,7 @@ def show_costs(server: Any, meters: Path, rounds: int, show: Callable[..., None]
         show("  hooks over the step", median(100 * a / b for a, b in costs), "%", most=1)
 
 
-def show_recording(
-    bench: Bench, server: Any, meters: Path, rounds: int, show: Callable[..., None]
-) -> None:
+def show_recording(bench: Bench, server: Any, meters: Path, rounds: int, show: Show) -> None:
     ratios = []
     for number in range(rounds):
         steps = {}
@@ -67,7 +64,7 @@ def report_on(bench: Bench, server: Any) -> Any:
     )
 
 
-def show_agreement(bench: Bench, server: Any, show: Callable[..., None]) -> None:
+def show_agreement(bench: Bench, server: Any, show: Show) -> None:
     replies = [server.client.stream(f"timed-{number}", 16, 8) for number in range(7)]
     rows = {row["id"]: row for row in report_on(bench, server)["serving"]["requests"]}
     for key, title in (("ttft_ms", "TTFT"), ("e2e_ms", "end-to-end time")):
@@ -77,7 +74,7 @@ def show_agreement(bench: Bench, server: Any, show: Callable[..., None]) -> None
         show("  the report's differs by", abs(theirs - ours), "ms", most=max(5, theirs / 20))
 
 
-def show_idle(bench: Bench, server: Any, show: Callable[..., None]) -> None:
+def show_idle(bench: Bench, server: Any, show: Show) -> None:
     counts = []
     for seconds in (1, IDLE_SECONDS):
         time.sleep(seconds)
@@ -85,7 +82,7 @@ def show_idle(bench: Bench, server: Any, show: Callable[..., None]) -> None:
     show(f"events written in {IDLE_SECONDS} idle seconds", counts[1] - counts[0], "", most=0)
 
 
-def hooks(bench: Bench, rounds: int, show: Callable[..., None]) -> None:
+def hooks(bench: Bench, rounds: int, show: Show) -> None:
     from huggingface_hub import snapshot_download
 
     print("SGLang on the CPU, with SmolLM2-135M")

@@ -4,12 +4,12 @@ import itertools
 import json
 import random
 import sqlite3
-import subprocess
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+
+from measure import typical_cost
 
 COLUMNS = {
     "ID": "INTEGER",
@@ -50,7 +50,7 @@ class Row:
 @dataclass(frozen=True)
 class ImportCost:
     rows_per_second: float
-    resident_bytes: int
+    resident_bytes: float
 
 
 def python_stack(site: int, depth: int) -> str:
@@ -125,25 +125,11 @@ def measure_import(
     for name, write in (("CSV", write_csv), ("SQLite", write_database)):
         dump = scratch / f"dump.{name}"
         write(dump, training_rows(rows, stack_depth))
-        timed = [
-            "/usr/bin/time",
-            "-f",
-            "%e %M",
-            str(command),
-            "report",
-            str(dump),
-            "--json",
-            "-",
-        ]
-        seconds, resident = [], []
-        for _ in range(3):
-            result = subprocess.run(timed, capture_output=True, check=True)
-            elapsed, kibibytes = result.stderr.split()
-            seconds.append(float(elapsed))
-            resident.append(int(kibibytes) * 1024)
+        report = scratch / "dump.json"
+        cost = typical_cost(3, command, "report", dump, "--json", report)
         dump.unlink()
-        pools = {pool["pool"]: pool for pool in json.loads(result.stdout)["pools"]}
+        pools = {pool["pool"]: pool for pool in json.loads(report.read_text())["pools"]}
         if pools["torch.npu"]["allocations"] != rows // 5:
             raise SystemExit(f"the report on the {name} dump lacks some of its blocks")
-        costs[name] = ImportCost(written / median(seconds), max(resident))
+        costs[name] = ImportCost(written / cost.wall_seconds, cost.resident_bytes)
     return costs

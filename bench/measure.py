@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -9,14 +10,49 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple, Protocol
 
 WORKLOADS = Path(__file__).parent / "workloads"
+
+
+class Show(Protocol):
+    """Prints a figure, and whether it meets its goal."""
+
+    def __call__(
+        self, label: str, value: float, unit: str, most: float | None = None, least: float = 0
+    ) -> None: ...
+
+
+class Cost(NamedTuple):
+    cpu_seconds: float
+    wall_seconds: float
+    resident_bytes: float
+
+
+def cost_of(*command: str | Path) -> Cost:
+    # A child of this process would inherit its resident size as a floor; `time` is small.
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    result = subprocess.run(
+        ["/usr/bin/time", "-f", "%M", *command], capture_output=True, check=True
+    )
+    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Cost(cpu, wall, int(result.stderr.split()[-1]) * 1024)
+
+
+def typical_cost(rounds: int, *command: str | Path) -> Cost:
+    costs = [cost_of(*command) for _ in range(rounds)]
+    return Cost(*map(median, zip(*costs, strict=True)))
 
 
 @dataclass(frozen=True)
 class Workload:
     arguments: Sequence[str]
     slices: int = 1
+
+
+TRANSFORMER = Workload(["transformer"], slices=100)
 
 
 @dataclass(frozen=True)
@@ -76,17 +112,17 @@ class Bench:
         self.command = str(command)
         self.scratch = scratch
         self.outputs = scratch / "outputs"
+        self.outputs.mkdir()
         self.trace = self.outputs / "trace"
         self.bare = Tool("bare", [sys.executable])
         self.heaptrack = Tool(
             "heaptrack", ["heaptrack", "-o", str(self.outputs / "heaptrack"), sys.executable]
         )
 
-    def accelscope(self, *options: str) -> Tool:
-        return Tool(
-            "accelscope",
-            [self.command, "run", "-o", str(self.trace), *options, "--", sys.executable],
-        )
+    def accelscope(self, *options: str, name: str = "accelscope") -> Tool:
+        """Only the one that has the default name writes `trace`."""
+        trace = self.trace if name == "accelscope" else self.outputs / name
+        return Tool(name, [self.command, "run", "-o", str(trace), *options, "--", sys.executable])
 
     def memray(self, *options: str) -> Tool:
         output = str(self.outputs / "memray")
@@ -119,10 +155,5 @@ class Bench:
     def trace_bytes(self) -> int:
         return sum(file.stat().st_size for file in self.trace.iterdir())
 
-    def report(self) -> tuple[float, int]:
-        """Its wall time and highest resident size."""
-        # A child of this process would inherit its resident size as a floor; `time` is small.
-        command = ["/usr/bin/time", "-f", "%M", self.command, "report", str(self.trace)]
-        start = time.perf_counter()
-        result = subprocess.run(command, capture_output=True, check=True)
-        return time.perf_counter() - start, int(result.stderr) * 1024
+    def report(self, rounds: int = 1) -> Cost:
+        return typical_cost(rounds, self.command, "report", self.trace)

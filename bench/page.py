@@ -4,13 +4,12 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
 from playwright.sync_api import Browser, sync_playwright
 
-from measure import WORKLOADS, Bench
+from measure import WORKLOADS, Bench, Show
 
 EVENTS = 100_000_000
 
@@ -31,7 +30,7 @@ def seconds_until_usable(browser: Browser, file: Path, peak_bytes: int) -> float
     return seconds
 
 
-def page(bench: Bench, show: Callable[[str, float, str, float | None], None]) -> None:
+def page(bench: Bench, show: Show) -> None:
     """`show` takes a label, a value, its unit and the most that it may be."""
     print("The page of 100 M events, from 8,192 stacks with up to 262,144 blocks live")
     program, trace, file = (bench.scratch / name for name in ("waves", "waves-trace", "page.html"))

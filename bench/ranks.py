@@ -3,13 +3,10 @@
 import ctypes
 import json
 import struct
-import subprocess
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
 
-from measure import Bench, Tool, Workload
+from measure import Bench, Show, Tool, Workload, cost_of
 
 RANKS = 1024
 EVENTS = 100_000
@@ -46,15 +43,6 @@ def make_job(bench: Bench) -> Path:
     return job
 
 
-def cost(*command: str | Path) -> tuple[float, int]:
-    """Its wall time and highest resident size."""
-    start = time.perf_counter()
-    result = subprocess.run(
-        ["/usr/bin/time", "-f", "%M", *command], capture_output=True, check=True
-    )
-    return time.perf_counter() - start, int(result.stderr) * 1024
-
-
 def check_report(file: Path) -> None:
     def without_sites(pairs: list[tuple[str, object]]) -> dict[str, object]:
         return {key: value for key, value in pairs if key not in ("peak_sites", "live_sites")}
@@ -67,13 +55,13 @@ def check_report(file: Path) -> None:
     print(f"Report on {len(events):,} ranks of {min(events):,} events each")
 
 
-def ranks(bench: Bench, show: Callable[..., None]) -> None:
+def ranks(bench: Bench, show: Show) -> None:
     job, output = make_job(bench), bench.outputs / "job.json"
     costs = {
-        "as text": cost(bench.command, "report", job),
-        "also as JSON": cost(bench.command, "report", job, "--json", output),
+        "as text": cost_of(bench.command, "report", job),
+        "also as JSON": cost_of(bench.command, "report", job, "--json", output),
     }
     check_report(output)
-    for label, (seconds, resident_bytes) in costs.items():
+    for label, (_, seconds, resident_bytes) in costs.items():
         show(label, seconds, "s", most=30)
         show("  in", resident_bytes / 1e6, "MB", most=1000)

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,16 +19,16 @@ import hooks
 import importing
 import page
 import ranks
+import reports
 import spans
 import triton_checks
-from measure import WORKLOADS, Bench, Sample, Tool, Workload
+from measure import TRANSFORMER, WORKLOADS, Bench, Cost, Sample, Tool, Workload, cost_of
 
 Rounds = list[dict[str, Sample]]
 Measure = Callable[[Sample], float]
 
 PAIRS = 5_000_000
 NATIVE = ("--host", "all", "--stacks", "native")
-TRANSFORMER = Workload(["transformer"], slices=100)
 TINY = Workload(["tiny_tensors", "4000"], slices=100)
 
 
@@ -63,12 +64,12 @@ class Suite:
         added = difference(samples, "accelscope", lambda s: s.resident_bytes)
         self.show("added to the program's resident size", added / 1e6, "MB", most=50)
 
-    def show_report(self) -> int:
-        costs = [self.bench.report() for _ in range(3)]
-        events = self.bench.trace_events()
-        speed = events / median(seconds for seconds, _ in costs) / 1e6
-        self.show(f"report reads {events / 1e6:.1f} M events at", speed, "M/s", least=10)
-        return max(resident_bytes for _, resident_bytes in costs)
+    def show_report(self, least_speed: float = 0) -> Cost:
+        cost, events = self.bench.report(self.rounds), self.bench.trace_events()
+        speed = events / cost.cpu_seconds / 1e6
+        self.show(f"report reads {events / 1e6:.1f} M events at", speed, "M/s", least=least_speed)
+        self.show("  in", cost.resident_bytes / 1e6, "MB")
+        return cost
 
     def pairs(self, count: int, threads: int = 1, vary: bool = False) -> Workload:
         arguments = [self.library, count // 10, threads, int(vary)]
@@ -76,7 +77,9 @@ class Suite:
 
     def malloc(self) -> None:
         bench = self.bench
-        tools = [bench.bare, bench.heaptrack, bench.memray("--native"), bench.accelscope(*NATIVE)]
+        peers = [bench.heaptrack, bench.memray("--native")]
+        floor = bench.accelscope("--host", "all", "--stacks", "none", name="accelscope, no stacks")
+        tools = [bench.bare, *peers, floor, bench.accelscope(*NATIVE)]
         for threads, vary in ((1, False), (2, False), (1, True)):
             stacks = "1,024 stacks" if vary else "one stack"
             print(f"5 M malloc/free pairs at depth 20, {threads} thread(s), {stacks}")
@@ -87,17 +90,18 @@ class Suite:
             for tool in tools[1:]:
                 added[tool.name] = difference(samples, tool.name, lambda s: s.whole_seconds)
                 self.show(f"added per pair, {tool.name}", added[tool.name] / PAIRS * 1e9, "ns")
+            ours = added.pop("accelscope")
+            peer = min(added[tool.name] for tool in peers)
             in_loop = difference(samples, "accelscope", lambda s: s.loop_seconds)
             self.show("  of which while the program runs", in_loop / PAIRS * 1e9, "ns")
-            ours = added.pop("accelscope")
-            ratio = ours / min(added.values())
-            self.show("accelscope over the cheaper peer", ratio, "x", most=None if vary else 1 / 3)
+            self.show("the cheaper peer over accelscope", peer / ours, "x", least=8)
+            self.show("  over its part while the program runs", peer / in_loop, "x")
             self.show_footprint(samples)
 
     def pytorch(self) -> None:
         bench = self.bench
         tools = [bench.bare, bench.heaptrack, bench.memray(), bench.accelscope()]
-        for title, workload, goal in (("Transformer", TRANSFORMER, 1.05), ("Tiny", TINY, 1.3)):
+        for title, workload, goal in (("Transformer", TRANSFORMER, 1.05), ("Tiny", TINY, 1.2)):
             print(f"{title} loop, default settings")
             samples = self.compare(tools, workload)
             for tool in tools[1:]:
@@ -121,23 +125,54 @@ class Suite:
         ratio = quotient(samples, "accelscope", lambda s: s.loop_seconds)
         self.show("loop over bare, with steps, roles and holders", ratio, "x", most=1.05)
 
+    def start(self) -> None:
+        print('python -c "import torch", whole command')
+        ratios = []
+        for _ in range(5 * self.rounds):
+            shutil.rmtree(self.bench.trace, ignore_errors=True)
+            bare, ours = (
+                cost_of(*tool.prefix, "-c", "import torch")
+                for tool in (self.bench.bare, self.bench.accelscope())
+            )
+            ratios.append([mine / theirs for mine, theirs in zip(ours, bare, strict=True)])
+        cpu, wall, _ = map(median, zip(*ratios, strict=True))
+        self.show("CPU time over bare", cpu, "x", most=1.05)
+        self.show("wall time over bare", wall, "x", most=1.05)
+
     def report(self) -> None:
+        reports.training_reports(self.bench, self.rounds, self.show)
+
+    def everything(self) -> None:
         bench = self.bench
-        print("Report on malloc pairs, at one and ten times the length")
-        sizes = []
-        for count in (PAIRS // 2, PAIRS * 5):
-            bench.race([bench.accelscope(*NATIVE)], self.pairs(count, threads=2))
-            sizes.append(self.show_report())
-            self.show("  in", sizes[-1] / 1e6, "MB")
-        self.show("memory at ten times the length", sizes[1] / sizes[0], "x", most=1.1)
-        for title, options in (
-            ("every malloc", ("--host", "all")),
-            ("every malloc and both stacks", ("--host", "all", "--stacks", "python,native")),
+        for ours, peer in (
+            (("--host", "all"), bench.memray()),
+            (NATIVE, bench.heaptrack),
+            (("--host", "all", "--stacks", "python,native"), bench.memray("--native")),
         ):
-            print(f"Transformer with {title}")
-            tools = (bench.bare, bench.accelscope(*options))
-            self.show_footprint([bench.race(tools, TRANSFORMER)])
-            self.show("  in", self.show_report() / 1e6, "MB")
+            print(f"Transformer with {' '.join(ours)}")
+            samples = [bench.race([bench.bare, peer, bench.accelscope(*ours)], TRANSFORMER)]
+            for name in (peer.name, "accelscope"):
+                ratio = quotient(samples, name, lambda s: s.whole_seconds)
+                self.show(f"whole command over bare, {name}", ratio, "x")
+            self.show_footprint(samples)
+            self.show_report(least_speed=10)
+
+    def length(self) -> None:
+        bench = self.bench
+        pairs = [self.pairs(count, threads=2) for count in (PAIRS // 2, PAIRS * 5)]
+        training = [Workload(TRANSFORMER.arguments, steps) for steps in (100, 1000)]
+        for title, tool, workloads in (
+            ("malloc pairs", bench.accelscope(*NATIVE), pairs),
+            ("the transformer", bench.accelscope(), training),
+        ):
+            print(f"Report on {title}, at one and ten times the length")
+            reads = []
+            for workload in workloads:
+                bench.race([tool], workload)
+                reads.append(self.show_report())
+            short, long = reads
+            self.show("time grows by", long.cpu_seconds / short.cpu_seconds, "x", most=10)
+            self.show("memory grows by", long.resident_bytes / short.resident_bytes, "x", most=1.1)
 
     def device(self) -> None:
         devices.devices(self.bench, self.rounds, self.show)
@@ -198,8 +233,8 @@ def quotient(samples: Rounds, name: str, measure: Measure) -> float:
 
 
 def main() -> int:
-    parts = ["malloc", "pytorch", "minute", "report", "api", "device", "dumps", "ranks"]
-    parts += ["spans", "requests", "hooks"]
+    parts = ["malloc", "pytorch", "minute", "start", "report", "everything", "length"]
+    parts += ["api", "device", "dumps", "ranks", "spans", "requests", "hooks"]
     parts += ["triton", "guards", "executor", "exports", "page"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=Path, help="the accelscope executable")

@@ -4,13 +4,10 @@ import json
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from measure import WORKLOADS, Bench
-
-Show = Callable[[str, float, str, float | None, float], None]
+from measure import WORKLOADS, Bench, Show
 
 INCLUDE = Path(__file__).parent.parent / "include"
 REQUESTS = 1_000_000
@@ -36,13 +33,13 @@ def spans(bench: Bench, rounds: int, show: Show) -> None:
         ("  with a request and 2 attributes", ["-"], None),
     ]:
         costs = [float(record(bench, program, *arguments).stdout) for _ in range(rounds)]
-        show(label, median(costs), "ns", goal, 0)
+        show(label, median(costs), "ns", goal)
     python = json.loads(record(bench, sys.executable, WORKLOADS / "python_spans.py").stdout)
     for label, kind in [("Python", ""), ("Python, with a request and 2 attributes", "_detailed")]:
         ours, theirs = python["ours" + kind], python["theirs" + kind]
-        show(label, ours, "ns", 500, 0)
-        show("  OpenTelemetry SDK", theirs, "ns", None, 0)
-        show("  OpenTelemetry over accelscope", theirs / ours, "x", None, 40)
+        show(label, ours, "ns", 500)
+        show("  OpenTelemetry SDK", theirs, "ns")
+        show("  OpenTelemetry over accelscope", theirs / ours, "x", least=40)
 
 
 def requests(bench: Bench, show: Show) -> None:
@@ -50,7 +47,7 @@ def requests(bench: Bench, show: Show) -> None:
     program = build(bench, "cc", "requests.c")
     if f"{REQUESTS:,} requests" not in record(bench, program, str(REQUESTS)).stderr:
         sys.exit("the report lacks some of the requests")
-    seconds, resident_bytes = bench.report()
-    show("report", seconds, "s", 30, 0)
-    show("  its memory", resident_bytes / 1e6, "MB", 1000, 0)
-    show("trace, for each request", bench.trace_bytes() / REQUESTS, "B", None, 0)
+    _, seconds, resident_bytes = bench.report()
+    show("report", seconds, "s", 30)
+    show("  its memory", resident_bytes / 1e6, "MB", 1000)
+    show("trace, for each request", bench.trace_bytes() / REQUESTS, "B")

@@ -4,10 +4,9 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable
 from statistics import median
 
-from measure import WORKLOADS, Bench
+from measure import WORKLOADS, Bench, Show
 
 GOAL = 1.5
 
@@ -20,9 +19,7 @@ def one_round(process: "subprocess.Popen[str]") -> dict[str, float]:
     return seconds
 
 
-def triton_checks(
-    bench: Bench, rounds: int, show: Callable[[str, float, str, float | None], None]
-) -> None:
+def triton_checks(bench: Bench, rounds: int, show: Show) -> None:
     """`show` takes a label, a value, its unit and the most that it may be."""
     print("Triton with memcheck, initcheck and racecheck, over TRITON_INTERPRET=1")
     program = [sys.executable, str(WORKLOADS / "triton_kernels.py")]

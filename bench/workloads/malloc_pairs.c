@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "ladder.h"
+
 enum { live_blocks = 64, max_threads = 8 };
 
 struct Work {
@@ -21,42 +23,10 @@ static __attribute__((noinline)) void level20(struct Work* work, uint64_t path) 
   __asm__ volatile("" : : "r"(*slot) : "memory");
 }
 
-/* Each level has two call sites, and `path` picks one. The asm keeps the calls apart and real. */
-#define LEVEL(name, next)                                                        \
-  static __attribute__((noinline)) void name(struct Work* work, uint64_t path) { \
-    if (path & 1) {                                                              \
-      next(work, path >> 1);                                                     \
-      __asm__ volatile("nop");                                                   \
-    } else {                                                                     \
-      next(work, path >> 1);                                                     \
-      __asm__ volatile("");                                                      \
-    }                                                                            \
-  }
-// NOLINTBEGIN(bugprone-branch-clone): they differ in their return addresses.
-LEVEL(level19, level20)
-LEVEL(level18, level19)
-LEVEL(level17, level18)
-LEVEL(level16, level17)
-LEVEL(level15, level16)
-LEVEL(level14, level15)
-LEVEL(level13, level14)
-LEVEL(level12, level13)
-LEVEL(level11, level12)
-LEVEL(level10, level11)
-LEVEL(level9, level10)
-LEVEL(level8, level9)
-LEVEL(level7, level8)
-LEVEL(level6, level7)
-LEVEL(level5, level6)
-LEVEL(level4, level5)
-LEVEL(level3, level4)
-LEVEL(level2, level3)
-// NOLINTEND(bugprone-branch-clone)
-
 static void* level1(void* argument) {
   struct Work* work = argument;
   for (long pair = 0; pair < work->pairs; ++pair) {
-    work->random = work->random * 6364136223846793005U + 1442695040888963407U;
+    work->random = next_random(work->random);
     level2(work, work->vary_stacks ? (work->random >> 28) % 1024 : 0);
   }
   for (int slot = 0; slot < live_blocks; ++slot) free(work->blocks[slot]);

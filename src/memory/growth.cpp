@@ -19,6 +19,7 @@ constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20U;
 struct Group {
   bool arenas = false;
   std::vector<std::pair<std::size_t, const Level*>> changes;
+  Usage start;  ///< Of each site, before its first change.
 };
 
 /// One group's climb.
@@ -53,7 +54,10 @@ std::vector<Group> group_sites(const Pool& pool, const Series& series, bool by_s
   for (std::size_t index = 0; index < series.samples().size(); ++index) {
     for (const Level& level : series.samples()[index].levels) {
       auto& row = row_by_site[level.site];
-      if (!row) row = row_for(level.site);
+      if (!row) {
+        row = row_for(level.site);
+        groups[*row].start += level.start;
+      }
       groups[*row].changes.emplace_back(index, &level);
     }
   }
@@ -64,16 +68,13 @@ std::vector<Group> group_sites(const Pool& pool, const Series& series, bool by_s
 /// Sites that never changed are left out.
 std::vector<std::uint64_t> floors_of(const Group& group, std::size_t count,
                                      std::uint64_t Usage::* field, bool with_dips = true) {
-  std::map<std::uint32_t, std::uint64_t> starts;
   std::vector<std::uint64_t> dips(count);
   std::vector<std::uint64_t> gains(count);  // Losses wrap around, and cancel in the sum.
   for (const auto& [index, level] : group.changes) {
-    starts.try_emplace(level->site, level->start.*field);
     dips[index] += level->start.*field - level->low.*field;
     gains[index] += level->end.*field - level->start.*field;
   }
-  std::uint64_t held = 0;
-  for (const auto& [site, start] : starts) held += start;
+  std::uint64_t held = group.start.*field;
   std::vector<std::uint64_t> floors(count);
   for (std::size_t index = 0; index < count; ++index) {
     floors[index] = held - (with_dips ? dips[index] : 0);

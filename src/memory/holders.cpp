@@ -19,23 +19,27 @@ void Holders::end_search(const PoolLedger& ledger, trace::SearchReason reason,
   }
   seen_ = {};
 
-  Verdicts verdicts;
+  std::vector<std::pair<StackId, Verdict>> verdicts;
   for (std::uint32_t site = 0; site < ledger.site_count(); ++site) {
     const Usage& live = ledger.live_at(site);
     if (live.bytes == 0) continue;
     const auto found = sites.find(site);
     // A variable that has the newest block is not what holds all the others.
     if (found != sites.end() && found->second.second.bytes >= live.bytes / 3) {
-      verdicts[ledger.stack_of(site)] = {found->second.first.path, found->second.second};
+      verdicts.emplace_back(ledger.stack_of(site),
+                            Verdict{found->second.first.path, found->second.second});
     } else if (end == trace::SearchEnd::whole) {
-      verdicts[ledger.stack_of(site)] = {StringId::none, live};
+      verdicts.emplace_back(ledger.stack_of(site), Verdict{StringId::none, live});
     }
   }
+  // Sites come nearly in the order of their stacks, so the hint is nearly always right.
+  auto hint = largest_.begin();
   for (const auto& [stack, verdict] : verdicts) {
-    Verdict& largest = largest_[stack];
-    if (verdict.usage.bytes >= largest.usage.bytes) largest = verdict;
+    hint = largest_.try_emplace(hint, stack);
+    if (verdict.usage.bytes >= hint->second.usage.bytes) hint->second = verdict;
+    ++hint;
   }
-  if (reason >= trace::SearchReason::out_of_memory) snapshot_ = std::move(verdicts);
+  if (reason >= trace::SearchReason::out_of_memory) snapshot_ = {verdicts.begin(), verdicts.end()};
 }
 
 Holder Holders::weigh(const Verdicts& verdicts, std::span<const StackId> stacks,

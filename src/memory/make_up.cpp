@@ -72,16 +72,23 @@ Role role_of(const Portion& portion, const Pool& pool, const Origins& origins) {
 MakeUp make_up(std::span<const Portion> portions, std::uint64_t slack, const Pool& pool,
                const ModuleNames& module_names, const Origins& origins) {
   const trace::Catalog& catalog = origins.catalog();
-  std::map<std::string, std::uint64_t> roles{{std::string(name_of(Role::pool_slack)), slack}};
-  std::map<std::string, std::uint64_t> modules;
-  std::map<std::string, std::uint64_t> owners;
+  std::map<std::tuple<Role, StringId, StringId>, std::uint64_t> by_ids{
+      {{Role::pool_slack, StringId::none, StringId::none}, slack}};
   for (const Portion& portion : portions) {
     const StringId owner = portion.tag.owner != StringId::none
                                ? portion.tag.owner
                                : origins.outline(portion.stack).owner;
-    roles[std::string(name_of(role_of(portion, pool, origins)))] += portion.bytes;
-    modules[catalog.text(module_of(portion, module_names, origins))] += portion.bytes;
-    owners[catalog.text(owner)] += portion.bytes;
+    by_ids[{role_of(portion, pool, origins), module_of(portion, module_names, origins), owner}] +=
+        portion.bytes;
+  }
+  std::map<std::string, std::uint64_t> roles;
+  std::map<std::string, std::uint64_t> modules;
+  std::map<std::string, std::uint64_t> owners;
+  for (const auto& [ids, bytes] : by_ids) {
+    const auto [role, module, owner] = ids;
+    roles[std::string(name_of(role))] += bytes;
+    modules[catalog.text(module)] += bytes;
+    owners[catalog.text(owner)] += bytes;
   }
   return {largest_first(roles), largest_first(modules), largest_first(owners)};
 }

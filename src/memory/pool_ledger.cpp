@@ -209,6 +209,7 @@ std::vector<Portion> PoolLedger::portions(bool at_peak) const {
   std::vector<std::uint64_t> rest(sites_.size());
   std::ranges::transform(sites_, rest.begin(), bytes_of);
   std::vector<Portion> all;
+  all.reserve(rest.size() - static_cast<std::size_t>(std::ranges::count(rest, 0)));
   const auto take = [&](std::uint32_t site, const Tag& tag, trace::Phase phase,
                         std::uint64_t bytes) {
     bytes = std::min(bytes, rest[site]);

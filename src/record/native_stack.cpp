@@ -129,11 +129,11 @@ bool NativeStack::returns_through(const CallSite& site, const std::uintptr_t* sl
     step = {.pc = at.pc, .sp = at.sp, .inverted_fp = ~at.fp};
     goes_on = take(at, code.rule_at(at.pc, epoch_), step);
   } while (goes_on && at.sp <= address_of(slot) && fresh != max_depth);
-  const bool possible = at.sp <= address_of(slot) || steps_[fresh - 1].return_slot == slot;
+  const bool found = steps_[fresh - 1].return_slot == slot;
 
   depth_ = 0;
   while (fresh != 0) push(steps_[--fresh]);
-  return possible;
+  return found;
 }
 
 }  // namespace accelscope::record

@@ -36,8 +36,8 @@ class NativeStack {
 
   void walk(const CallSite& site, CodeIndex& code);
 
-  /// Walks only as far as `slot`, and says whether a frame that is running returns through it. If
-  /// the walk ends before, it may. The frames have no ids.
+  /// Walks only as far as `slot`, and says whether it found a frame that returns through it. The
+  /// frames have no ids.
   bool returns_through(const CallSite& site, const std::uintptr_t* slot, CodeIndex& code);
 
   /// Of the last walk, outermost first.

@@ -13,7 +13,7 @@ bool kernel_can_read(std::uintptr_t address);
 class OwnStack {
  public:
   /// What lies further from the top counts as outside.
-  static constexpr std::uintptr_t reach = std::uintptr_t{UINT16_MAX} * sizeof(std::uintptr_t);
+  static constexpr std::uintptr_t reach = std::uintptr_t{2} << 20U;
 
   /// Only for the thread itself, and its stack pointer.
   [[nodiscard]] bool contains(std::uintptr_t sp) { return sp - begin_ < end_ - begin_ || grow(sp); }

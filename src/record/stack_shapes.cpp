@@ -16,7 +16,7 @@ std::uint64_t StackShapes::learn(const CallSite& site, std::uintptr_t limit,
   shape.seed = mix(mix(mix(shape.fp_weight, site.pc), site.sp), limit);
   for (const NativeStack::Read& read : reads) {
     const std::uintptr_t offset = address_of(read.slot) - site.sp;
-    if (offset >= own_.end() - site.sp || offset % word != 0) return 0;
+    if (offset >= std::min(own_.end() - site.sp, UINT16_MAX * word) || offset % word != 0) return 0;
     shape.slots[shape.count++] = static_cast<std::uint16_t>(offset / word);
     shape.seed = mix(shape.seed, offset);
   }

@@ -1,5 +1,7 @@
 #include "symbols/origins.h"
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <algorithm>
 #include <utility>
 
@@ -55,59 +57,104 @@ void add_context(Origins::Outline& outline, FrameId id, const FrameRow& frame,
   if (outline.own == FrameId::none) outline.own = forward.own;
 }
 
+/// What a frame does to the outline of the stack that it goes on top of.
+struct Effect {
+  /// Of it and the frames that it is inlined into, the one with the best claim.
+  FrameId best = FrameId::none;
+  Claim claim = Claim::none;
+  bool imports = false;
+  bool is_api = false;
+  bool spawns = false;
+};
+
+std::vector<Effect> effects_of(const trace::Catalog& catalog,
+                               const std::vector<std::string>& own_paths) {
+  std::vector<Effect> effects(catalog.frames.size());
+  // A frame is inlined into a later row.
+  for (std::size_t index = effects.size() - 1; index != 0; --index) {
+    const FrameRow& frame = catalog.frames[index];
+    const std::string& file = catalog.text(frame.file);
+    const Effect outer = effects[row(frame.inlined_into)];
+    const Claim claim = claim_of(frame, catalog, own_paths);
+    const bool is_best = claim != Claim::none && claim >= outer.claim;
+    effects[index] = {.best = is_best ? static_cast<FrameId>(index) : outer.best,
+                      .claim = is_best ? claim : outer.claim,
+                      .imports = file.starts_with("<frozen importlib"),
+                      .is_api = is_api_source(file),
+                      .spawns = file.ends_with("/multiprocessing/spawn.py")};
+  }
+  return effects;
+}
+
+/// An outline, with the claim of its own frame.
+struct Standing {
+  Origins::Outline outline;
+  Claim claim = Claim::none;
+
+  bool operator==(const Standing&) const = default;
+
+  friend std::size_t hash_value(const Standing& standing) {
+    const Origins::Outline& all = standing.outline;
+    return boost::hash_value(std::tuple(all.own, all.caller, all.innermost, all.library,
+                                        all.operator_name, all.label, all.module, all.backward,
+                                        all.forward, all.owner));
+  }
+};
+
+void add_code(Standing& standing, FrameId id, const trace::Catalog& catalog,
+              const std::vector<Effect>& effects) {
+  Origins::Outline& outline = standing.outline;
+  const Effect& effect = effects[row(id)];
+  const FrameId before = std::exchange(outline.innermost, id);
+  // The `python -c` that starts a spawned process is multiprocessing's own.
+  if (effect.spawns && standing.claim == Claim::no_file) outline.own = FrameId::none;
+  // Code without a file is the user's only until a library has been entered.
+  const bool generated =
+      effect.claim == Claim::no_file && standing.claim == effect.claim && before != outline.own;
+  if (effect.claim != Claim::none && effect.claim >= standing.claim && !generated) {
+    const FrameId outer = effects[row(catalog.frame(effect.best).inlined_into)].best;
+    outline = {.own = effect.best,
+               .caller = outer != FrameId::none ? outer : outline.own,
+               .innermost = id,
+               .module = outline.module};
+    standing.claim = effect.claim;
+  }
+  outline.importing = outline.importing || effect.imports;
+  const bool under_python = catalog.frame(id).kind == FrameKind::native &&
+                            catalog.frame(outline.library).kind == FrameKind::python;
+  if (id != outline.own && !under_python && !effect.is_api) outline.library = id;
+}
+
 }  // namespace
 
 Origins::Origins(const trace::Catalog& catalog, const std::vector<std::string>& own_paths)
-    : catalog_(catalog), outlines_(catalog.stacks.size()) {
-  // Of a frame and those it is inlined into, the one with the best claim. They are later rows.
-  std::vector<std::pair<FrameId, Claim>> best(catalog.frames.size());
-  for (std::size_t index = best.size() - 1; index != 0; --index) {
-    const FrameRow& frame = catalog.frames[index];
-    const Claim claim = claim_of(frame, catalog, own_paths);
-    best[index] = best[row(frame.inlined_into)];
-    if (claim != Claim::none && claim >= best[index].second) {
-      best[index] = {static_cast<FrameId>(index), claim};
-    }
-  }
-
-  std::vector<bool> imports(catalog.frames.size());
-  std::vector<bool> is_api(catalog.frames.size());
-  std::vector<bool> spawns(catalog.frames.size());
-  for (std::size_t index = 0; index < imports.size(); ++index) {
-    const std::string& file = catalog.text(catalog.frames[index].file);
-    imports[index] = file.starts_with("<frozen importlib");
-    is_api[index] = is_api_source(file);
-    spawns[index] = file.ends_with("/multiprocessing/spawn.py");
-  }
-
-  std::vector<Claim> claims(outlines_.size());
-  for (std::size_t index = 1; index < outlines_.size(); ++index) {
+    : catalog_(catalog), outline_rows_(catalog.stacks.size()), outlines_(1) {
+  const std::vector<Effect> effects = effects_of(catalog, own_paths);
+  std::vector<Claim> claims(1);
+  boost::unordered_flat_map<Standing, std::uint32_t> rows{{Standing{}, 0}};
+  // By the row below and the frame on top.
+  boost::unordered_flat_map<std::uint64_t, std::uint32_t> next_rows;
+  for (std::size_t index = 1; index < outline_rows_.size(); ++index) {
     const auto [parent, id] = catalog.stacks[index];
-    const FrameRow& frame = catalog.frame(id);
-    Outline& outline = outlines_[index] = outlines_[row(parent)];
-    Claim& standing = claims[index] = claims[row(parent)];
-    if (!is_code(frame)) {
-      add_context(outline, id, frame, outlines_[frame.offset < index ? frame.offset : 0]);
-      continue;
+    const std::uint32_t below = outline_rows_[row(parent)];
+    const auto [next, is_new] = next_rows.try_emplace(std::uint64_t{below} << 32U | row(id));
+    if (is_new) {
+      Standing standing{outlines_[below], claims[below]};
+      if (const FrameRow& frame = catalog.frame(id); is_code(frame)) {
+        add_code(standing, id, catalog, effects);
+      } else {
+        add_context(standing.outline, id, frame,
+                    outlines_[outline_rows_[frame.offset < index ? frame.offset : 0]]);
+      }
+      const auto [entry, added] =
+          rows.try_emplace(standing, static_cast<std::uint32_t>(outlines_.size()));
+      if (added) {
+        outlines_.push_back(standing.outline);
+        claims.push_back(standing.claim);
+      }
+      next->second = entry->second;
     }
-    const FrameId before = std::exchange(outline.innermost, id);
-    // The `python -c` that starts a spawned process is multiprocessing's own.
-    if (spawns[row(id)] && standing == Claim::no_file) outline.own = FrameId::none;
-    const auto [own, claim] = best[row(id)];
-    // Code without a file is the user's only until a library has been entered.
-    const bool generated = claim == Claim::no_file && standing == claim && before != outline.own;
-    if (claim != Claim::none && claim >= standing && !generated) {
-      const FrameId outer = best[row(catalog.frame(own).inlined_into)].first;
-      outline = {.own = own,
-                 .caller = outer != FrameId::none ? outer : outline.own,
-                 .innermost = id,
-                 .module = outline.module};
-      standing = claim;
-    }
-    outline.importing = outline.importing || imports[row(id)];
-    const bool under_python =
-        frame.kind == FrameKind::native && catalog.frame(outline.library).kind == FrameKind::python;
-    if (id != outline.own && !under_python && !is_api[row(id)]) outline.library = id;
+    outline_rows_[index] = next->second;
   }
 }
 

@@ -29,13 +29,15 @@ class Origins {
     StringId owner = StringId::none;
     bool in_optimizer = false;
     bool importing = false;  ///< Python is loading a library's module.
+
+    bool operator==(const Outline&) const = default;
   };
 
   /// Code under `own_paths` is the user's, wherever it is installed.
   Origins(const trace::Catalog& catalog, const std::vector<std::string>& own_paths);
 
   [[nodiscard]] const Outline& outline(StackId stack) const {
-    return outlines_[row(stack) < outlines_.size() ? row(stack) : 0];
+    return outlines_[outline_rows_[row(stack) < outline_rows_.size() ? row(stack) : 0]];
   }
 
   [[nodiscard]] LineKey key(FrameId frame) const;
@@ -64,6 +66,8 @@ class Origins {
   [[nodiscard]] Frame describe(FrameId id) const;
 
   const trace::Catalog& catalog_;
+  /// Millions of native stacks have some ten thousand outlines between them.
+  std::vector<std::uint32_t> outline_rows_;
   std::vector<Outline> outlines_;
 };
 

@@ -95,10 +95,25 @@ def test_lines_operators_and_single_counting(lab, torch_python, host):
     assert report.accused(script, "severity") == [("fails", "out-of-memory", "warning")]
 
 
+COUNTS_ANNOUNCEMENTS = r"""
+    #define _GNU_SOURCE
+    #include <dlfcn.h>
+    #define NAME "_ZNK2at14RecordFunction4nameEv"
+    long announcements;
+    const char* name(void* function) __asm__(NAME);
+    const char* name(void* function) {
+      static const char* (*real)(void*);
+      if (!real) real = dlsym(dlopen("libtorch_cpu.so", RTLD_NOLOAD | RTLD_LAZY), NAME);
+      ++announcements;
+      return real(function);
+    }
+"""
+
+
 def test_operators_keep_their_names_once_they_go_unannounced(lab, torch_python):
     """While the profiler listens, PyTorch announces every operator, so that run is the truth."""
     script = lab.script("""
-        import contextlib, sys, torch
+        import contextlib, ctypes, sys, torch
         from torch import nn
 
         torch.manual_seed(0)
@@ -120,15 +135,27 @@ def test_operators_keep_their_names_once_they_go_unannounced(lab, torch_python):
             ones.t().reshape(16), torch.UntypedStorage(7)
             boxed(ones, ones), ones.to(torch.int8), ones[ones > 0], torch.empty_like(ones)
 
+        def deep(depth):
+            return list(map(deep, [depth - 1])) if depth else ones + ones
+
         for _ in range(300):
             step(torch.ops.aten.add)
+        announcements = ctypes.c_long.in_dll(ctypes.CDLL(None), "announcements")
+        announcements.value = 0
+        sys.setrecursionlimit(10_000)
         with torch.profiler.profile() if sys.argv[1:] else contextlib.nullcontext():
             for boxed in (torch.ops.aten.mul, torch.ops.aten.add, torch.ops.aten.mm):
                 step(boxed)
+            print(announcements.value)
+            for depth in range(1500):
+                deep(depth)
     """)
+    counter = lab.compile(COUNTS_ANNOUNCEMENTS, "-shared", "-fPIC")
+    counts = []
 
     def blocks(*arguments):
-        report = lab.trace(torch_python, script, *arguments)
+        report = lab.trace(torch_python, script, *arguments, env={"LD_PRELOAD": str(counter)})
+        counts.append(int(report.result.stdout))
         path = report.trace.with_suffix(".db")
         check(COMMAND, "export", report.trace, "--to", "sqlite", "-o", path)
         with closing(sqlite3.connect(path)) as database:
@@ -140,6 +167,7 @@ def test_operators_keep_their_names_once_they_go_unannounced(lab, torch_python):
     announced, unannounced = blocks("profile"), blocks()
     assert len({operator for _, _, operator in announced}) > 30
     assert unannounced == announced
+    assert counts[1] < counts[0] / 4
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

@@ -189,25 +189,49 @@ TEST(StackShapes, StacksThatShareAShapeAreEachUnwoundOnce) {
   return walker.shapes->learn(site, 0, *walker.stack);
 }
 
+/// The other stack lies just under the thread's guard page.
 TEST(StackShapes, NoneIsKeptOfAStackThatMayBeUnmapped) {
+  static constexpr std::size_t bytes = 1U << 19U;
+  static constexpr std::size_t guard = 1U << 16U;
   static std::function<void()> on_signal;
-  std::thread([] {
+  void* memory = mmap(nullptr, 2 * bytes + guard, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_EQ(mprotect(static_cast<char*>(memory) + bytes, guard, PROT_NONE), 0);
+  const auto run = [](void* lower) -> void* {
     Walker walker;
     std::uint64_t on_other_stack = 1;
     on_signal = [&] { on_other_stack = learn_here(walker); };
-    std::vector<char> memory(1U << 18U);
-    const stack_t other{.ss_sp = memory.data(), .ss_size = memory.size()};
+    const stack_t other{.ss_sp = lower, .ss_size = bytes};
     stack_t before{};
-    ASSERT_EQ(sigaltstack(&other, &before), 0);
-    struct sigaction action{};
+    sigaltstack(&other, &before);
+    struct sigaction action {};
     action.sa_flags = SA_ONSTACK | SA_RESETHAND;
     action.sa_handler = [](int) { on_signal(); };
     sigaction(SIGUSR1, &action, nullptr);
-    ASSERT_EQ(raise(SIGUSR1), 0);
+    EXPECT_EQ(raise(SIGUSR1), 0);
     sigaltstack(&before, nullptr);
     EXPECT_EQ(on_other_stack, 0U);
     EXPECT_NE(learn_here(walker), 0U);
-  }).join();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstack(&attributes, static_cast<char*>(memory) + bytes + guard, bytes);
+  pthread_t thread{};
+  ASSERT_EQ(pthread_create(&thread, &attributes, run, memory), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+  munmap(memory, 2 * bytes + guard);
+}
+
+TEST(StackShapes, AnotherThreadStartsAfresh) {
+  Walker walker;
+  while (walker.walked + walker.recalled != 3) {
+    if (walker.recalled == 1) walker.shapes->forget();
+    descend(walker, "0");
+  }
+  EXPECT_EQ(walker.walked, 2);
+  EXPECT_EQ(walker.recalled, 1);
 }
 
 [[gnu::noinline]] bool returns_through(Walker& walker, const std::uintptr_t* slot) {
