@@ -36,8 +36,10 @@ ThreadState* take_state(ProcessState& process) {
     state->next_made = std::exchange(process.made, state);
   }
   const auto id = static_cast<std::uint32_t>(thread_id());
-  // Ids are reused, so only a thread that borrows its state again and again is known to be the same.
-  if (std::exchange(state->thread_id, id) != id || !this_thread.exiting) state->stacks.change_thread();
+  // Ids are reused, so only a thread that borrows its state again and again is known to be the
+  // same.
+  if (std::exchange(state->thread_id, id) != id || !this_thread.exiting)
+    state->stacks.change_thread();
   return state;
 }
 

@@ -96,7 +96,6 @@ def test_lines_operators_and_single_counting(lab, torch_python, host):
 
 
 COUNTS_ANNOUNCEMENTS = r"""
-    #define _GNU_SOURCE
     #include <dlfcn.h>
     #define NAME "_ZNK2at14RecordFunction4nameEv"
     long announcements;
@@ -154,7 +153,7 @@ def test_operators_keep_their_names_once_they_go_unannounced(lab, torch_python):
     counts = []
 
     def blocks(*arguments):
-        report = lab.trace(torch_python, script, *arguments, env={"LD_PRELOAD": str(counter)})
+        report = lab.trace(torch_python, script, *arguments, env={"LD_PRELOAD": os.fspath(counter)})
         counts.append(int(report.result.stdout))
         path = report.trace.with_suffix(".db")
         check(COMMAND, "export", report.trace, "--to", "sqlite", "-o", path)

@@ -194,8 +194,8 @@ TEST(StackShapes, NoneIsKeptOfAStackThatMayBeUnmapped) {
   static constexpr std::size_t bytes = 1U << 19U;
   static constexpr std::size_t guard = 1U << 16U;
   static std::function<void()> on_signal;
-  void* memory = mmap(nullptr, 2 * bytes + guard, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* memory =
+      mmap(nullptr, 2 * bytes + guard, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   ASSERT_EQ(mprotect(static_cast<char*>(memory) + bytes, guard, PROT_NONE), 0);
   const auto run = [](void* lower) -> void* {
     Walker walker;
@@ -204,7 +204,7 @@ TEST(StackShapes, NoneIsKeptOfAStackThatMayBeUnmapped) {
     const stack_t other{.ss_sp = lower, .ss_size = bytes};
     stack_t before{};
     sigaltstack(&other, &before);
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_flags = SA_ONSTACK | SA_RESETHAND;
     action.sa_handler = [](int) { on_signal(); };
     sigaction(SIGUSR1, &action, nullptr);

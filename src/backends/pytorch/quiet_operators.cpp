@@ -78,7 +78,8 @@ bool QuietOperators::enter(const record::CallSite& site) {
     return false;
   }
   // Its tensors are made further down, and that must be within reach too.
-  if (!stack_.contains(site.sp) || stack_.end() - site.sp > record::OwnStack::reach / 4) return false;
+  if (!stack_.contains(site.sp) || stack_.end() - site.sp > record::OwnStack::reach / 4)
+    return false;
   const auto* slot = reinterpret_cast<const std::uintptr_t*>(
       (dispatcher->from_fp ? site.fp : site.sp) + dispatcher->return_offset);
   while (depth_ != 0 && (calls_[depth_ - 1].slot <= slot ||
