@@ -16,7 +16,9 @@ def test_no_public_name_is_gone(surface):
     assert sorted(listed(surface) - {*SURFACES[surface]()}) == []
 
 
-@pytest.mark.parametrize("name", ["memory", "check", "serving", "trimmed", "job", "killed"])
+@pytest.mark.parametrize(
+    "name", ["memory", "check", "serving", "trimmed", "job", "killed", "checkpointed"]
+)
 def test_a_trace_of_the_first_version_gives_the_same_results(name, tmp_path):
     trace = shutil.copytree(TRACES / name, tmp_path / name)
     expected = json.loads((TRACES / f"{name}.json").read_text())
