@@ -652,5 +652,85 @@ POLLING = """
 
 
 def test_a_core_that_polls_lets_the_others_run(lab):
-    report = lab.check(build(lab.directory, POLLING), options=["--tool", "memcheck,synccheck"])
+    report = lab.check(build(lab.directory, POLLING))
     assert (report.result.stdout, report.kinds) == ("7\n", [])
+
+
+HANDING_OVER = """
+    enum Fault { none, early_flag, no_wait, other_flag, two_writers, one_look, never_set };
+    __global__ __aicore__ void kernel(GM_ADDR data, GM_ADDR words, int reader, bool bypass,
+                                      int fault) {
+      GlobalTensor<int32_t> cells = global<int32_t>(data), flags = global<int32_t>(words);
+      LocalMemAllocator<Hardware::UB> memory;
+      LocalTensor<int32_t> tile = memory.Alloc<int32_t, 8>();
+      if (GetBlockIdx() == 1) {
+        if (fault == two_writers) flags.SetValue(0, 2);  // @two_writers
+        return flags.SetValue(16, 1);
+      }
+      if (GetBlockIdx() != reader) {
+        Duplicate(tile, 7, 8);
+        hand_over<HardEvent::V_MTE3>();
+        if (fault == early_flag) flags.SetValue(0, 1);
+        DataCopy(cells, tile, 8);  // @write
+        if (fault != no_wait) hand_over<HardEvent::MTE3_S>();
+        if (fault != early_flag && fault != never_set) flags.SetValue(0, 1);  // @flag
+        return DataCacheCleanAndInvalid<int32_t, CacheLine::SINGLE_CACHE_LINE>(flags);
+      }
+      const int word = fault == other_flag ? 16 : 0;
+      if (fault == one_look) {
+        DataCacheCleanAndInvalid<int32_t, CacheLine::SINGLE_CACHE_LINE>(flags);
+        return (void)printf("%d", flags.GetValue(0));  // @one_look
+      }
+      while (bypass && ReadGmByPassDCache((int32_t*)words + word) == 0) {}  // @never_set
+      while (!bypass) {
+        DataCacheCleanAndInvalid<int32_t, CacheLine::SINGLE_CACHE_LINE>(flags[word]);
+        if (flags.GetValue(word) != 0) break;
+      }
+      DataCopy(tile, cells, 8);  // @read
+      hand_over<HardEvent::MTE2_S>();
+      printf("%d", tile.GetValue(0));
+    }
+    int main(int, char** given) {
+      void *data, *words;
+      aclrtSetDevice(0);
+      aclrtMalloc(&data, 32, ACL_MEM_MALLOC_HUGE_FIRST), aclrtMemset(data, 32, 0, 32);
+      aclrtMalloc(&words, 128, ACL_MEM_MALLOC_HUGE_FIRST), aclrtMemset(words, 128, 0, 128);
+      kernel<<<3, nullptr, nullptr>>>((uint8_t*)data, (uint8_t*)words, *given[1] - '0',
+                                      *given[2] - '0', *given[3] - '0');
+      aclrtSynchronizeDevice(), aclrtFree(data), aclrtFree(words);
+    }
+"""
+RACING_LINES = {
+    "early_flag": {"write", "read"},
+    "no_wait": {"write", "read"},
+    "other_flag": {"write", "read"},
+    "two_writers": {"two_writers", "flag"},
+    "one_look": {"one_look", "flag"},
+}
+
+
+@pytest.fixture(scope="module")
+def handing_over(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("polls"), HANDING_OVER)
+
+
+@pytest.mark.parametrize("bypass", [0, 1], ids=["invalidating", "bypassing"])
+@pytest.mark.parametrize("reader", [0, 2], ids=["reader-first", "reader-last"])
+def test_a_polled_flag_orders_what_was_done_before_it_and_no_more(
+    lab, handing_over, reader, bypass
+):
+    report = lab.check(handing_over, reader, bypass, 0)
+    assert (report.result.stdout, report.kinds) == ("7", [])
+    for fault, (name, lines) in enumerate(RACING_LINES.items(), 1):
+        report = lab.check(handing_over, reader, bypass, fault, status=1)
+        pairs = [
+            {handing_over.mark_at(side["where"]) for side in (race, race["related"][0])}
+            for race in report["findings"]
+        ]
+        assert (set(report.kinds), lines in pairs) == ({"race"}, True), name
+
+
+def test_polling_a_flag_that_nothing_sets_is_a_deadlock(lab, handing_over):
+    report = lab.check(handing_over, 0, 1, 6, status=1)
+    assert ("never_set", "deadlock") in report.accused(handing_over)
+    assert "time limit" not in report.result.stderr

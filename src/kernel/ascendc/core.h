@@ -3,6 +3,7 @@
 #include "kernel/ascendc/accesses.h"
 #include "kernel/ascendc/auto_sync.h"
 #include "kernel/ascendc/flags.h"
+#include "kernel/ascendc/polls.h"
 #include "kernel/ascendc/queues.h"
 #include "kernel/ascendc/transfers.h"
 #include "kernel/ascendc/vector_unit.h"
@@ -36,6 +37,7 @@ class Core final : public BlockExtension {
 
   Pipes& pipes() { return pipes_; }
   Flags& flags() { return flags_; }
+  Polls& polls() { return polls_; }
   ChipMemory& memory() { return memory_; }
   Queues& queues() { return queues_; }
   void refuse(Site& site, const std::string& objection);
@@ -49,6 +51,7 @@ class Core final : public BlockExtension {
   Worker& worker_;
   Pipes pipes_{worker_};
   Flags flags_{worker_, pipes_};
+  Polls polls_{worker_, pipes_};
   AutoSync auto_sync_{pipes_};
   ChipMemory memory_{worker_};
   Queues queues_{worker_, pipes_, memory_};

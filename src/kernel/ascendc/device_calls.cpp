@@ -44,6 +44,13 @@ void* __accelscope_ascend_element(Site* site, uint32_t buffer, int64_t offset, u
 void __accelscope_ascend_global_element(Site* site, const void* root, uint32_t use) {
   Core::current().before_global_element(*site, root, use);
 }
+// The pass adds the calls of these two.
+void __accelscope_ascend_stored(const void* address, uint32_t bytes) {
+  Core::current().polls().after_store(address, bytes);
+}
+const void* __accelscope_ascend_polls(const void* address, uint32_t bytes) {
+  return Core::current().polls().before_poll(address, bytes);
+}
 
 uint32_t __accelscope_ascend_pool(Site* site, uint32_t parent, uint64_t bytes,
                                   const uint32_t* shared) {

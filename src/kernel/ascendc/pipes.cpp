@@ -51,6 +51,12 @@ void Pipes::barrier(Pipe pipe) {
   }
 }
 
+void Pipes::learn(Signal signal) {
+  if (signal == Signal::none || std::exchange(learned_, signal) == signal) return;
+  acquire(Pipe::scalar, signal);
+  waited_ = worker_.ordering().join(waited_, signal);
+}
+
 void Pipes::finish() {
   std::vector<Pipe> stuck;
   for (std::size_t index = 0; index < lines_.size(); ++index) {

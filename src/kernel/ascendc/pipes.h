@@ -35,6 +35,8 @@ class Pipes {
   /// What `later` does from now on comes after what `earlier` has been given.
   void order(Pipe earlier, Actor later);
   void barrier(Pipe pipe);
+  /// The scalar pipe has waited for another core's `signal`.
+  void learn(check::access::Signal signal);
   /// Ends the launch if a pipe still waits. Only the scalar pipe could have let it go on.
   void finish();
 
@@ -64,6 +66,7 @@ class Pipes {
   bool orders_;
   std::array<Line, pipe_names.size()> lines_;
   check::access::Signal waited_{};  ///< All that the scalar pipe has waited for.
+  check::access::Signal learned_{};
   std::uint64_t instructions_ = 0;
   std::uint64_t steps_ = 0;
 };

@@ -11,6 +11,7 @@
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "kernel/pass/polls.h"
 #include "kernel/pass/roots.h"
 #include "kernel/pass/steps.h"
 
@@ -72,7 +73,8 @@ void note_change(Unit& unit, Instruction& write) {
 bool may_change_memory(const Instruction& each) {
   if (isa<CallInst>(each)) {
     return !is_call_of(each, wait_marker) && !is_call_of(each, return_marker) &&
-           !is_call_of(each, copy_marker) && each.mayWriteToMemory();
+           !is_call_of(each, copy_marker) && !is_call_of(each, refresh_marker) &&
+           each.mayWriteToMemory();
   }
   return isa<StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(each) && !each.hasMetadata(own_metadata);
 }

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "kernel/device_code.h"
+#include "kernel/pass/polls.h"
 #include "kernel/pass/steps.h"
 
 namespace accelscope::kernel::pass {
@@ -28,7 +29,10 @@ void lower(Unit& unit, const char* path) {
   for (llvm::Function* function : unit.functions()) replace_intrinsics(unit, *function);
   end_if_failed(unit);
   place_globals(unit);
-  for (const KernelInfo& kernel : unit.kernels) add_turns(unit, *kernel.thread);
+  for (const KernelInfo& kernel : unit.kernels) {
+    add_turns(unit, *kernel.thread);
+    mark_polls(unit, *kernel.thread);
+  }
   for (llvm::Function* function : unit.functions()) {
     check_accesses(unit, *function);
     add_limits(unit, *function);

@@ -55,6 +55,8 @@ ACCELSCOPE_DEVICE int32_t __accelscope_ascend_find_flag(Site*, Pipe from, Pipe t
 ACCELSCOPE_DEVICE void __accelscope_ascend_return_flag(Site*, Pipe from, Pipe to, int32_t id);
 ACCELSCOPE_DEVICE void __accelscope_ascend_barrier(Pipe);
 ACCELSCOPE_DEVICE void __accelscope_ascend_meet_cores(Site*, int64_t cores);
+// Only the pass sees this, and finds polls by it.
+ACCELSCOPE_DEVICE void __accelscope_ascend_refreshes();
 }
 
 // --cce-auto-sync=off defines it.

@@ -75,10 +75,12 @@ enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 enum class DcciDst : uint64_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
 template <class T, CacheLine, DcciDst = DcciDst::CACHELINE_ALL, class Tensor>
 ACCELSCOPE_CORE void DataCacheCleanAndInvalid(const Tensor&) {
+  __core::__accelscope_ascend_refreshes();
   __accelscope_wait(__accelscope::turn);
 }
 template <class T>
 ACCELSCOPE_CORE T ReadGmByPassDCache(T* address) {
+  __core::__accelscope_ascend_refreshes();
   __accelscope_wait(__accelscope::turn);
   return *address;
 }
