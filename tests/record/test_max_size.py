@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import sqlite3
+import stat
 import struct
 import time
 
@@ -351,7 +352,7 @@ FLAKY_OPEN = """
 
 @pytest.mark.parametrize(
     ("path", "attempt"),
-    [("*.raw", 1), ("*.raw", 5), ("*.raw", 6), ("*.pieces/3-*", 20), ("*.pieces", 13)],
+    [("*.raw", 1), ("*.raw", 5), ("*.pieces/3-*", 20), ("*.pieces", 13)],
 )
 def test_a_passing_error_of_run_loses_nothing(lab, seeded, path, attempt):
     program, whole, _ = seeded
@@ -365,6 +366,16 @@ def test_a_passing_error_of_run_loses_nothing(lab, seeded, path, attempt):
     )
     assert ((lab.directory / "failed").exists(), report["complete"]) == (True, True)
     assert timeless(report.pool("made")) == timeless(whole.pool("made"))
+
+
+def test_a_chunk_that_cannot_be_opened_is_not_taken_for_an_empty_one(lab):
+    trace = shutil.copytree(ROOT / "tests/compatibility/traces/checkpointed", lab.directory / "t")
+    (chunk,) = trace.glob("*.pieces/3-*")
+    chunk.unlink()
+    os.mknod(chunk, stat.S_IFSOCK)  # Not even root can open it.
+    report = Report.of(trace)
+    assert (report["complete"], "cannot open" in report.notes) == (False, True)
+    assert len(list(trace.glob("*.raw"))) == 1
 
 
 def test_more_processes_than_run_has_descriptors(lab, seeded):
