@@ -16,7 +16,7 @@ namespace accelscope::record {
 /// frame, in place of a table look-up and dependent loads.
 class NativeStack {
  public:
-  static constexpr std::size_t max_depth = 256;
+  static constexpr std::size_t max_depth = 1024;
 
   struct Frame {
     std::uintptr_t pc;

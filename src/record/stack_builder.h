@@ -12,7 +12,7 @@ namespace accelscope::record {
 /// has been seen takes one look-up. Descending the tree would take a cache miss for each frame.
 class StackBuilder {
  public:
-  static constexpr std::size_t capacity = 800;
+  static constexpr std::size_t capacity = 1600;
 
   void clear() { depth_ = 0; }
 

@@ -164,7 +164,7 @@ TEST(NativeStack, AgreesOnAnotherThread) {
 
 TEST(NativeStack, KeepsTheInnermostFramesOfADeepStack) {
   Walker walker;
-  for (const std::size_t depth : {100U, 300U, 301U, 100U, 120U, 130U, 3U})
+  for (const std::size_t depth : {400U, 1200U, 1201U, 400U, 480U, 520U, 3U})
     descend(walker, std::string(depth, '0'));
   EXPECT_EQ(walker.walked, 7);
 }

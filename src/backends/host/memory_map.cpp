@@ -85,7 +85,11 @@ bool MemoryMap::contains(std::uintptr_t address) const {
   const auto all = regions();
   if (all.empty() || address < all.front().begin || address > all.back().end) return false;
   // A pointer just past the end counts: stacks are held that way.
-  return std::ranges::lower_bound(all, address, {}, &Region::end)->begin <= address;
+  if (address >= all[last_found_].begin && address <= all[last_found_].end) return true;
+  const auto region = std::ranges::lower_bound(all, address, {}, &Region::end);
+  if (region->begin > address) return false;
+  last_found_ = static_cast<std::size_t>(region - all.begin());
+  return true;
 }
 
 }  // namespace accelscope::host

@@ -31,6 +31,7 @@ class MemoryMap {
   Region* regions_ = nullptr;
   std::size_t count_ = 0;
   std::size_t bytes_ = 0;
+  mutable std::size_t last_found_ = 0;  ///< Most pointers lead into one heap.
 };
 
 }  // namespace accelscope::host
