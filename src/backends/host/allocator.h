@@ -58,7 +58,7 @@ class Allocator {
   std::atomic<bool> owns_brk_heap_{true};
   /// Tried, never waited for: memory that is left out only makes the search more cautious.
   std::atomic_flag busy_;
-  bool mappings_unreliable_ = false;
+  std::atomic<bool> mappings_unreliable_{false};
   std::size_t mapping_count_ = 0;
   std::array<Mapping, 2048> mappings_{};
 };

@@ -66,6 +66,9 @@ class Frame {
   template <class Visit>
   static void for_each_of(std::uintptr_t thread, Visit visit) {
     const Layout& layout = *api.layout;
+    // A thread makes its state without the GIL, and CPython lists it before filling it in.
+    if (layout.thread_frame == Layout::absent && word_at(thread + layout.thread_cframe) == 0)
+      return;
     std::uintptr_t at = word_at(layout.thread_frame == Layout::absent
                                     ? word_at(thread + layout.thread_cframe) + layout.cframe_frame
                                     : thread + layout.thread_frame);

@@ -69,18 +69,20 @@ class Worker {
   bool passes(const Site& site, const void* root, Address address, std::uint64_t bytes) {
     using check::access::Operation;
     const auto operation = static_cast<Operation>(site.operation);
-    if (ordered_ != block_ || site.id == 0 || is_atomic(operation) ||
+    // Another core may be giving the site its number.
+    const std::uint32_t id = __atomic_load_n(&site.id, __ATOMIC_RELAXED);
+    if (ordered_ != block_ || id == 0 || is_atomic(operation) ||
         (site.flags & Site::is_volatile) != 0 || bytes != site.alignment) {
       return false;
     }
-    Recent& recent = recent_[site.id % recent_.size()];
+    Recent& recent = recent_[id % recent_.size()];
     if (recent.root != root || address - recent.spot.start >= recent.spot.bytes) {
       const Allocation* owner = owner_of(root);
       if (owner == nullptr || owner->launch != launch_number_) return false;
       recent = {root, checker_.spot_at(owner->target, address)};
     }
-    return checker_.passes(recent.spot, site.id, operation == Operation::write, address,
-                           site.alignment, block_->state().thread);
+    return checker_.passes(recent.spot, id, operation == Operation::write, address, site.alignment,
+                           block_->state().thread);
   }
   /// Where any other access may go ahead, or else where it does no harm.
   void* access(Site& site, const void* root, void* address, std::uint64_t bytes,
