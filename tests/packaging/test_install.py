@@ -62,8 +62,11 @@ def expect_working_command(lab, prefix):
 
 def pip_install(lab, python, requirement, environment):
     prefix = lab.directory / "an environment"
-    check(python, "-m", "venv", "--without-pip", prefix)
-    pip = [sys.executable, "-m", "pip", "--python", prefix / "bin/python", "install"]
+    # Borrowing the tests' pip saves seconds, but it is too old to run on Python 3.12.
+    borrows = python == sys.executable
+    check(python, "-m", "venv", *["--without-pip"] * borrows, prefix)
+    runner = sys.executable if borrows else prefix / "bin/python"
+    pip = [runner, "-m", "pip", "--python", prefix / "bin/python", "install"]
     check(*pip, requirement, env=environment, timeout=1800)
     expect_working_command(lab, prefix)
     code = "import accelscope; accelscope.step()"

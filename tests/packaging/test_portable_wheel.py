@@ -45,9 +45,9 @@ class Platform:
 
     def __init__(self, prefix, wheel, libraries):
         self.prefix, self.libraries = prefix, libraries
-        check(conda_python("python=3.12.15"), "-m", "venv", "--copies", "--without-pip", prefix)
+        check(conda_python("python=3.12.15"), "-m", "venv", "--copies", prefix)
         self.command, self.python = prefix / "bin/accelscope", prefix / "bin/python"
-        check(sys.executable, "-m", "pip", "--python", self.python, "install", wheel)
+        check(self.python, "-I", "-m", "pip", "install", wheel)
         self.adopt(self.command)
         self.adopt(self.python, conda_python("python=3.12.15").parent.parent / "lib")
 
@@ -138,13 +138,16 @@ def test_the_libraries_that_are_linked_in(lab, installed, form):
     assert (lab.directory / "ours").stat().st_size == (lab.directory / "a").stat().st_size
 
 
-def test_cc_and_the_checkers(lab, installed, toolchain):
+def test_cc_and_the_checkers(lab, installed, toolchain, monkeypatch):
     """Clang is the system's, so only the program that it builds runs on the old glibc."""
     cases = Source(ROOT / "tests/kernel/executor_cases.cu", lab.directory / "cases")
-    flags = []
     if installed.libraries:
-        flags = ["-Xcompiler", f"--sysroot={installed.libraries.parent}"]
-    check(installed.command, "cc", cases.path, "-o", cases, *flags)
+        (gcc,) = toolchain.glob(f"lib/gcc/{TRIPLET}/*")
+        flags = f"--sysroot={installed.libraries.parent} --gcc-install-dir={gcc} -L{toolchain}/lib"
+        clang = lab.write("clang", f'#!/bin/sh\nexec clang++-19 "$@" {flags}\n').path
+        clang.chmod(0o755)
+        monkeypatch.setenv("ACCELSCOPE_CLANG", str(clang))
+    check(installed.command, "cc", cases.path, "-o", cases)
     installed.adopt(cases, toolchain / "lib")
     options = ("--tool", "memcheck", "--kernel-cores", "3")
     assert lab.check(cases, "neighbour", options=options).kinds == []
