@@ -39,7 +39,7 @@ bool read_at(int descriptor, std::uint64_t offset, Plain& into) {
 bool has_soname(int descriptor, const Elf64_Phdr& dynamic) {
   Elf64_Dyn entry{};
   for (std::uint64_t at = 0; at < dynamic.p_filesz; at += sizeof entry) {
-    if (!read_at(descriptor, dynamic.p_offset + at, entry)) break;
+    if (!read_at(descriptor, dynamic.p_offset + at, entry) || entry.d_tag == DT_NULL) break;
     if (entry.d_tag == DT_SONAME) return true;
   }
   return false;
@@ -53,13 +53,14 @@ Obstacle obstacle_in_elf(int descriptor) {
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != this_machine) {
     return Obstacle::other_architecture;
   }
+  Elf64_Phdr dynamic{};
   for (std::uint64_t index = 0; index < header.e_phnum; ++index) {
     Elf64_Phdr segment{};
     if (!read_at(descriptor, header.e_phoff + index * sizeof segment, segment)) break;
     if (segment.p_type == PT_INTERP) return Obstacle::none;
-    if (segment.p_type == PT_DYNAMIC && has_soname(descriptor, segment)) return Obstacle::none;
+    if (segment.p_type == PT_DYNAMIC) dynamic = segment;
   }
-  return Obstacle::static_binary;
+  return has_soname(descriptor, dynamic) ? Obstacle::none : Obstacle::static_binary;
 }
 
 }  // namespace

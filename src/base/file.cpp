@@ -101,9 +101,12 @@ Result<> PendingFile::commit() {
 Result<std::string> read_file(const Path& path) {
   const auto file = File::open(path, O_RDONLY);
   if (!file) return fail(file.error());
+  constexpr std::uint64_t most_unstated_bytes = std::uint64_t{256} << 20U;
+  const std::uint64_t most_bytes = file->size() + most_unstated_bytes;
   std::string text;
   std::array<char, 16384> block{};
   while (const std::size_t got = file->read_at(text.size(), block.data(), block.size())) {
+    if (text.size() >= most_bytes) return fail("cannot read {}: it has no end", path.string());
     text.append(block.data(), got);
   }
   return text;

@@ -9,8 +9,6 @@ namespace accelscope::formats {
 namespace {
 
 constexpr std::size_t block_bytes = std::size_t{1} << 17U;
-/// Only a quote that is never closed makes a row this long.
-constexpr std::size_t max_row_bytes = std::size_t{1} << 24U;
 
 }  // namespace
 
@@ -31,7 +29,7 @@ void CsvReader::start(std::size_t offset, char delimiter) {
 
 /// If it returns false, the text has not moved.
 bool CsvReader::read_more() {
-  if (file_offset_ >= file_.size() || text_.size() - at_ > max_row_bytes) return false;
+  if (file_offset_ >= file_.size() || text_.size() - at_ > most_row_bytes) return false;
   text_.erase(0, std::exchange(at_, 0));
   const std::size_t kept = text_.size();
   const std::size_t wanted = std::max(block_bytes, kept);
@@ -62,6 +60,7 @@ CsvReader::Found CsvReader::next() {
     if (text_.size() - at_ < block_bytes) read_more();
     found = split_whole(true);
   }
+  if (row_end_ - at_ > most_row_bytes) found = Found::too_long;
   at_ = row_end_;
   return found;
 }

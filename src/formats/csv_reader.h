@@ -17,7 +17,9 @@ namespace accelscope::formats {
 /// fifth of a million rows a second once they hold stacks.
 class CsvReader {
  public:
-  enum class Found : std::uint8_t { row, end, stray_quote, unclosed_quote };
+  enum class Found : std::uint8_t { row, end, stray_quote, unclosed_quote, too_long };
+
+  static constexpr std::size_t most_row_bytes = std::size_t{16} << 20U;
 
   /// A column that the file's writer neither quotes nor escapes reliably.
   struct LooseColumn {

@@ -5,6 +5,20 @@
 #include <cctype>
 
 namespace accelscope::formats {
+namespace {
+
+constexpr int most_value_bytes = 16 << 20;
+
+/// A view or a virtual table could compute rows without end.
+Database restrained(Database database) {
+  if (!database) return database;
+  sqlite3_db_config(database.get(), SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+  sqlite3_drop_modules(database.get(), nullptr);
+  sqlite3_limit(database.get(), SQLITE_LIMIT_LENGTH, most_value_bytes);
+  return database;
+}
+
+}  // namespace
 
 Database connect(const Path& path, std::string_view options, int flags) {
   std::error_code error;
@@ -28,14 +42,14 @@ Database connect_to_input(const Path& path) {
   };
   // Even to read a database in WAL mode, SQLite makes a log and an index beside it, unless told
   // that it is final.
-  if (!has("-wal")) return connect(path, "?immutable=1", SQLITE_OPEN_READONLY);
+  if (!has("-wal")) return restrained(connect(path, "?immutable=1", SQLITE_OPEN_READONLY));
   // The log has no writer if it has no index. One who is alone keeps the index in memory.
   const bool is_alone = !has("-shm");
   Database database =
       connect(path, is_alone ? "?vfs=unix-none" : "?readonly_shm=1", SQLITE_OPEN_READONLY);
   sqlite3_db_config(database.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   if (is_alone) sqlite3_exec(database.get(), "PRAGMA locking_mode = EXCLUSIVE", {}, {}, {});
-  return database;
+  return restrained(std::move(database));
 }
 
 Statement prepare(const Database& database, const std::string& sql) {

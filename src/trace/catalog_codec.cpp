@@ -3,6 +3,7 @@
 #include <array>
 
 #include "trace/column.h"
+#include "trace/limits.h"
 
 namespace accelscope::trace {
 namespace {
@@ -88,8 +89,22 @@ std::optional<Catalog> decode_catalog(std::string_view payload) {
   for (const ByteReader& column : columns) {
     if (column.failed() || !column.done()) return std::nullopt;
   }
-  if (in.failed() || !inlining_ends(catalog.frames)) return std::nullopt;
+  if (in.failed() || !inlining_ends(catalog.frames) || !has_bounded_stacks(catalog))
+    return std::nullopt;
   return catalog;
+}
+
+bool has_bounded_stacks(const Catalog& catalog) {
+  std::vector<std::uint32_t> chains(catalog.frames.size());
+  for (std::size_t id = chains.size() - 1; id != 0; --id)
+    chains[id] = chains[row(catalog.frames[id].inlined_into)] + 1;
+  chains[0] = 1;
+  std::vector<std::uint32_t> depths(catalog.stacks.size());
+  for (std::size_t id = 1; id < depths.size(); ++id) {
+    depths[id] = depths[row(catalog.stacks[id].parent)] + chains[row(catalog.stacks[id].frame)];
+    if (depths[id] > most_stack_frames) return false;
+  }
+  return true;
 }
 
 }  // namespace accelscope::trace

@@ -8,7 +8,16 @@
 #include <bit>
 #include <new>
 
+#include "trace/limits.h"
+
 namespace accelscope::trace {
+namespace {
+
+std::size_t least_frame_bytes(std::size_t column_bytes) {
+  return column_bytes <= small_column_bytes ? 0 : (column_bytes - 1) / most_expansion + 1;
+}
+
+}  // namespace
 
 ColumnCompressor::ColumnCompressor() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   if (!context_) throw std::bad_alloc();
@@ -22,10 +31,15 @@ void ColumnCompressor::put(ByteWriter& out, std::string_view column, Effort effo
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_minMatch, effort == Effort::thorough ? 0 : 7);
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
   frame_.resize(std::max(frame_.size(), ZSTD_compressBound(column.size())));
-  const std::size_t bytes =
+  std::size_t bytes =
       ZSTD_compress2(context_.get(), frame_.data(), frame_.size(), column.data(), column.size());
   // With room for the worst case, only a lack of memory can fail.
   if (ZSTD_isError(bytes) != 0) throw std::bad_alloc();
+  if (const std::size_t least = least_frame_bytes(column.size()); bytes < least) {
+    const std::string padding(least - bytes, '\0');
+    bytes += ZSTD_writeSkippableFrame(frame_.data() + bytes, frame_.size() - bytes, padding.data(),
+                                      padding.size(), 0);
+  }
   out.text({frame_.data(), bytes});
 }
 
@@ -55,7 +69,7 @@ ByteReader ColumnDecompressor::get(ByteReader& in, std::string& storage, std::si
   const std::string_view frame = in.text();
   // zstd's "unknown" and "error" sizes are above any limit.
   const std::uint64_t bytes = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (bytes <= limit) {
+  if (bytes <= limit && frame.size() >= least_frame_bytes(bytes)) {
     storage.resize(bytes);
     if (ZSTD_decompressDCtx(context_.get(), storage.data(), bytes, frame.data(), frame.size()) ==
         bytes) {

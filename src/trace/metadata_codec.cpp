@@ -67,6 +67,25 @@ class ShallowBuilder : public nlohmann::detail::json_sax_dom_parser<Json> {
   int depth_ = 0;
 };
 
+/// The parser also recurses for a string that comes in parts, and tells no builder. We write none.
+bool has_only_whole_strings(std::string_view cbor) {
+  constexpr unsigned number_follows = 24;
+  constexpr unsigned indefinite = 31;
+  while (!cbor.empty()) {
+    const auto head = static_cast<unsigned char>(cbor.front());
+    const bool is_string = head >> 5U == 2 || head >> 5U == 3;
+    const unsigned size = head & 31U;
+    if (is_string && size == indefinite) return false;
+    const bool is_wide = size >= number_follows && size < number_follows + 4;
+    const std::string_view digits = cbor.substr(1, is_wide ? 1U << (size - number_follows) : 0);
+    std::uint64_t length = is_wide ? 0 : size;
+    for (const unsigned char digit : digits) length = length << 8U | digit;
+    cbor.remove_prefix(1 + digits.size());
+    if (is_string) cbor.remove_prefix(std::min(length, cbor.size()));
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string encode(const Session& session) { return to_cbor(session); }
@@ -91,6 +110,7 @@ std::optional<Checkpoint> decode_checkpoint(std::string_view payload) {
 
 template <class Metadata>
 std::optional<Metadata> decode(std::string_view payload) {
+  if (!has_only_whole_strings(payload)) return std::nullopt;
   try {
     Json value;
     ShallowBuilder builder(value);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "trace/catalog_codec.h"
 #include "trace/launchers.h"
 #include "trace/varint.h"
 
@@ -129,6 +130,10 @@ void read_definitions(RawStream& stream, const TimeScale& time, ProcessInfo& inf
     ByteReader records(*chunk);
     while (!records.done()) read_record(records, time, info, catalog, variables, passing);
     if (records.failed()) stream.reject();
+  }
+  if (!has_bounded_stacks(catalog)) {
+    catalog.stacks.resize(1);
+    stream.reject();
   }
   set_rank(info, variables);
 }

@@ -1,3 +1,4 @@
+#include <elf.h>
 #include <gmock/gmock.h>
 
 #include <cstring>
@@ -167,6 +168,37 @@ TEST(AscendLaunch, ADamagedTableIsNotUsed) {
     EXPECT_FALSE(decoded.scope.sized);
     EXPECT_THAT(decoded.problems, ElementsAre(HasSubstr("its size table")));
   }
+}
+
+TEST(AscendLaunch, AListHasAtMost65536Members) {
+  for (const Word members : {65'536, 65'537}) {
+    const KernelInfo kernel{.parameters = {{{.form = Form::list, .member_bytes = Words(members)}}}};
+    const auto decoded =
+        decode({.arguments = bytes_of({0x1000}),
+                .kernel = &kernel,
+                .read_device = [](Address, std::span<std::byte>) { return true; }});
+    EXPECT_EQ(decoded.problems.empty(), members == 65'536);
+  }
+}
+
+/// Every section but the first describes the same kernel, with the same 4,000 bytes.
+std::string file_that_repeats(Elf64_Half descriptions) {
+  constexpr Word names_at = sizeof(Elf64_Ehdr);
+  constexpr Word records_at = names_at + 16;
+  const Elf64_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3},
+                          .e_shoff = records_at + 4000,
+                          .e_shnum = static_cast<Elf64_Half>(1 + descriptions)};
+  std::vector sections(header.e_shnum, Elf64_Shdr{.sh_offset = records_at, .sh_size = 4000});
+  sections[0] = {.sh_name = 15, .sh_offset = names_at, .sh_size = 16};
+  std::string image(reinterpret_cast<const char*>(&header), sizeof header);
+  image.append(".ascend.meta.k").resize(header.e_shoff);
+  return image.append(reinterpret_cast<const char*>(sections.data()),
+                      sections.size() * sizeof(Elf64_Shdr));
+}
+
+TEST(AscendLaunch, DescriptionsMayOverlapOnlyAFewTimes) {
+  EXPECT_NE(KernelFile::parse(file_that_repeats(4)).find("k", {}), nullptr);
+  EXPECT_THAT(KernelFile::parse(file_that_repeats(5)).damage, HasSubstr("over and over"));
 }
 
 /// The unit tests run under AddressSanitizer, which would see a read past an end.

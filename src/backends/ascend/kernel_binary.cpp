@@ -31,6 +31,7 @@ void for_each_kernel(std::string_view image, Visit visit) {
         continue;
       visit(text_at(texts, symbol->st_name));
     }
+    return;  // A file has only one such table.
   }
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text.h"
 #include "formats/csv_cell.h"
 #include "formats/csv_reader.h"
 #include "formats/memscope/table.h"
@@ -49,6 +50,10 @@ class CsvTableReader final : public TableReader {
     if (found == CsvReader::Found::end) return false;
     ++row_number;
     bytes_read = csv_.bytes_read();
+    if (found == CsvReader::Found::too_long) {
+      return fail("it is longer than {}; is a quote never closed?",
+                  format_bytes(CsvReader::most_row_bytes));
+    }
     const auto cells = csv_.cells();
     cut_short = found == CsvReader::Found::unclosed_quote ||
                 (csv_.lacks_line_break() && cells.size() < header_.width);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "formats/memscope/vocabulary.h"
+#include "trace/limits.h"
 
 namespace accelscope::formats::memscope {
 namespace {
@@ -50,6 +51,21 @@ std::uint64_t as_nanoseconds(std::uint64_t time) {
 
 bool is_true(std::string_view value) { return same_word(value, "true"); }
 
+bool has_too_many_frames(const Row& row) {
+  const std::array cells{row[column::python_stack], row[column::native_stack]};
+  if (cells[0].size() + cells[1].size() <= trace::most_stack_frames) [[likely]] {
+    return false;
+  }
+  std::size_t frames = 0;
+  for (const std::string_view cell : cells) {
+    for (std::size_t at = 0; (at = cell.find_first_not_of("\r\n", at)) != std::string_view::npos;) {
+      ++frames;
+      at = cell.find_first_of("\r\n", at);
+    }
+  }
+  return frames > trace::most_stack_frames;
+}
+
 std::string quote(std::string_view cell) { return "'" + shorten(valid_utf8(cell), 40) + "'"; }
 
 }  // namespace
@@ -76,6 +92,8 @@ Result<bool> RowParser::parse(const ReadRow& row, Record& record) {
     return fail("Event {} is not one of msMemScope's", quote(row[column::event]));
   }
   if (!kind->action) return false;
+  if (has_too_many_frames(row))
+    return fail("its stack has more than {}", count_of(trace::most_stack_frames, "frame"));
 
   const auto cell_number = [&](column::Index index) {
     return row.integers[index] ? *row.integers[index] : number(column_names[index], row[index]);

@@ -11,6 +11,8 @@ using Json = nlohmann::json;
 
 constexpr int span_type = 2;
 constexpr int link_type = 3;
+/// Each element of a list gets a copy of its key.
+constexpr std::size_t longest_key = 256;
 
 Json parse(std::string_view text) {
   if (text.empty()) return Json::object();
@@ -49,7 +51,8 @@ void add_detail(std::string_view key, const Json& json, Mark& mark) {
   if (key.starts_with(scope) && key != scope) key.remove_prefix(scope.size());
   const auto add = [&](const Json& one) {
     if (auto value = value_of(one))
-      mark.details.push_back({std::string(key), std::move(*value), is_gauge});
+      mark.details.push_back(
+          {std::string(key.substr(0, longest_key)), std::move(*value), is_gauge});
   };
   if (!json.is_array()) return add(json);
   std::ranges::for_each(json, add);

@@ -9,6 +9,7 @@
 #include "formats/catalog_builder.h"
 #include "formats/pytorch/pickle.h"
 #include "symbols/libraries.h"
+#include "trace/limits.h"
 
 namespace accelscope::formats::pytorch {
 namespace {
@@ -195,6 +196,8 @@ class Decoder {
   StackId stack_of(Value object) {
     const Value key = pickle_.get(object, "frames");
     if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
+    if (pickle_.items(key).size() > trace::most_stack_frames)
+      reject("frames", fmt::format("has more than {}", format_count(trace::most_stack_frames)));
     std::vector<Frame> frames;
     each(list(object, "frames"), "frames",
          [&](Value frame, std::size_t) { frames.push_back(frame_of(frame)); });

@@ -6,6 +6,7 @@ namespace accelscope::ascend {
 namespace {
 
 constexpr std::string_view metadata_prefix = ".ascend.meta.";
+constexpr std::uint64_t most_overlap = 4;
 
 std::uint64_t big_endian(std::string_view bytes) {
   std::uint64_t number = 0;
@@ -63,6 +64,8 @@ KernelFile KernelFile::parse(std::string_view image) {
   const std::string_view names =
       name_table ? slice(image, name_table->sh_offset, name_table->sh_size) : "";
   if (names.empty()) file.damage = "its sections have no names";
+  // Sections may lie on top of each other, and so ask for far more work than the file is long.
+  std::uint64_t bytes_left = most_overlap * image.size();
   for (std::uint64_t index = 0; const auto section = record_at<Elf64_Shdr>(headers, index);
        ++index) {
     if ((section->sh_flags & SHF_ALLOC) != 0 && section->sh_size != 0) {
@@ -73,9 +76,11 @@ KernelFile KernelFile::parse(std::string_view image) {
     std::string_view name = text_at(names, section->sh_name);
     if (!name.starts_with(metadata_prefix)) continue;
     name.remove_prefix(metadata_prefix.size());
+    const std::string_view records = slice(image, section->sh_offset, section->sh_size);
+    if (__builtin_sub_overflow(bytes_left, name.size() + records.size(), &bytes_left))
+      return {.damage = "its descriptions repeat each other, over and over"};
     KernelInfo& kernel = file.kernels[std::string(without_core(name))];
     kernel.is_mixed = kernel.is_mixed || without_core(name) != name;
-    const std::string_view records = slice(image, section->sh_offset, section->sh_size);
     if ((records.size() != section->sh_size || !parse_metadata(records, kernel)) &&
         file.damage.empty())
       file.damage = "the description of " + std::string(name) + " is cut short";
