@@ -19,12 +19,15 @@ c_sources = $(shell find bench examples include python src tests -regex '.*\.\(c
 export CCACHE_DIR ?= $(ACCELSCOPE_CACHE)/ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
+# For the precompiled headers of cmake/checked.cmake.
+export CCACHE_SLOPPINESS := pch_defines,time_macros
+export CCACHE_PCH_EXTSUM := 1
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 configure = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
 	-DACCELSCOPE_WERROR=ON
 
 .NOTPARALLEL:
-.PHONY: build demo demo-serving test test-full lint format unit-test bench wheel clean torch tools configure-checked
+.PHONY: build demo demo-serving test test-full lint format unit-test fuzz bench wheel clean torch tools configure-checked
 
 build:
 	@scripts/install-packages build
@@ -57,8 +60,12 @@ test-full: build torch lint unit-test
 	$(pytest)
 
 unit-test: configure-checked
-	cmake --build build/checked --target accelscope_tests
+	cmake --build build/checked --target accelscope_tests accelscope_fuzz
 	build/checked/tests/accelscope_tests --gtest_brief=1
+
+fuzz: configure-checked
+	cmake --build build/checked --target accelscope_fuzz
+	PYTHONPATH=tests $(python) -m fuzz.campaign $(FUZZ_OPTIONS)
 
 lint: torch configure-checked
 	clang-format-19 --dry-run --Werror $(c_sources)
@@ -103,7 +110,10 @@ tools:
 	@scripts/install-packages build test
 	@$(call pip_install,tools)
 
+# CMake forgets its other options when a directory's compiler changes.
 configure-checked: tools
-	$(configure) -B build/checked -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1" \
+	@grep -qs '^CMAKE_CXX_COMPILER:.*clang' build/checked/CMakeCache.txt || rm -rf build/checked
+	$(configure) -B build/checked -DCMAKE_CXX_COMPILER=clang++-19 \
+		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1" \
 		-DACCELSCOPE_TESTS=ON -DACCELSCOPE_SANITIZE=ON \
 		-DACCELSCOPE_PYTHON=ON -DPython_EXECUTABLE=$(SYSTEM_PYTHON)

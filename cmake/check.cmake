@@ -11,6 +11,7 @@ list(FILTER checker_sources EXCLUDE REGEX ${only_in_library})
 
 add_library(accelscope_checkers STATIC ${checker_sources})
 target_link_libraries(accelscope_checkers PUBLIC accelscope_options accelscope_checked)
+precompile_headers(accelscope_checkers)
 
 add_library(accelscope_check MODULE
   ${check_library_sources} src/base/fmt_library.cpp src/base/text.cpp)

@@ -1,12 +1,6 @@
 # Everything that runs outside the traced process.
 
-add_library(accelscope_checked INTERFACE)
-if(ACCELSCOPE_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_compile_options(accelscope_checked INTERFACE ${sanitizers} -fno-omit-frame-pointer)
-  target_compile_definitions(accelscope_checked INTERFACE _GLIBCXX_ASSERTIONS)
-  target_link_options(accelscope_checked INTERFACE ${sanitizers})
-endif()
+include(cmake/checked.cmake)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
   src/base/*.cpp src/trace/*.cpp src/symbols/*.cpp src/memory/*.cpp src/serving/*.cpp
@@ -21,6 +15,7 @@ add_library(accelscope_core STATIC ${core_sources})
 target_link_libraries(accelscope_core
   PUBLIC accelscope_options accelscope_checked
   PRIVATE ${command_libraries} ${CMAKE_DL_LIBS} Threads::Threads)
+precompile_headers(accelscope_core)
 
 # The page's template. It is made when configuring, so that clang-tidy finds it without a build.
 file(GLOB web_sources CONFIGURE_DEPENDS web/*.js web/*.css web/*.html)
