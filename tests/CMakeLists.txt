@@ -10,7 +10,7 @@ add_subdirectory(races EXCLUDE_FROM_ALL)
 
 if(ACCELSCOPE_SANITIZE)
   add_executable(accelscope_fuzz
-    fuzz/main.cpp fuzz/loose_form.cpp
+    fuzz/main.cpp fuzz/loose_form.cpp fuzz/mutator.cpp
     fuzz/elf_target.cpp fuzz/input_target.cpp fuzz/launch_target.cpp fuzz/text_target.cpp
     ../src/backends/ascend/kernel_binary.cpp ../src/backends/device/name_table.cpp)
   target_include_directories(accelscope_fuzz PRIVATE .)

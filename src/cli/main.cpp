@@ -189,6 +189,12 @@ void add_program_options(CLI::App& command, RecordOptions& options) {
       ->type_name("");
 }
 
+/// A range lets NaN pass.
+std::uint64_t milliseconds_in(double seconds, const char* flag) {
+  if (std::isnan(seconds)) throw CLI::ValidationError(flag, "it must be a number");
+  return static_cast<std::uint64_t>(std::ceil(seconds * 1e3));
+}
+
 void add_check_options(CLI::App& command, check::Settings& settings) {
   const std::vector<std::string> tools(check::tool_names.begin(), check::tool_names.end());
   command.add_option("--tool", settings.tools, "Which to run. The default is all")
@@ -237,7 +243,7 @@ void add_check_options(CLI::App& command, check::Settings& settings) {
       ->type_name("auto|interpret|device")
       ->check(CLI::IsMember({"auto", "interpret", "device"}).description(""));
   const auto set_time_limit = [&settings](double seconds) {
-    settings.kernel_milliseconds = static_cast<std::uint64_t>(std::ceil(seconds * 1e3));
+    settings.kernel_milliseconds = milliseconds_in(seconds, "--kernel-time-limit");
   };
   command
       .add_option_function<double>("--kernel-time-limit", set_time_limit,
@@ -276,7 +282,8 @@ void add_record_options(CLI::App& run, RecordOptions& options) {
              "The default is Python's stack, or the native one where there is none")
       ->type_name("python,native|none");
   const auto set_search_time = [&options](double seconds) {
-    options.settings.search_milliseconds = static_cast<std::uint32_t>(std::ceil(seconds * 1e3));
+    options.settings.search_milliseconds =
+        static_cast<std::uint32_t>(milliseconds_in(seconds, "--search-time"));
   };
   run.add_option_function<double>(
          "--search-time", set_search_time,

@@ -75,3 +75,8 @@ def test_a_long_key_is_not_copied_for_each_element_of_its_list(lab):
 @pytest.mark.parametrize("words", [("run", "--symbols"), ("check", "--suppressions")])
 def test_a_file_without_an_end(lab, words):
     assert "/dev/zero: it has no end" in refusal(*words, "/dev/zero", "true", cwd=lab.directory)
+
+
+@pytest.mark.parametrize("words", [("run", "--search-time"), ("check", "--kernel-time-limit")])
+def test_a_time_that_is_no_number(lab, words):
+    assert "it must be a number" in refusal(*words, "nan", "true", cwd=lab.directory)

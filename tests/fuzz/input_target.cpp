@@ -16,6 +16,7 @@
 #include "report/json.h"
 #include "report/sarif.h"
 #include "report/text.h"
+#include "serving/request.h"
 
 namespace accelscope::fuzz {
 namespace {
@@ -25,7 +26,7 @@ namespace fs = std::filesystem;
 /// The formats of `export` follow.
 enum Output : unsigned { screen, everything, json, sarif, page, between_nodes, first_export };
 
-enum Option : unsigned { packs = 1, some_steps = 2, deadline = 4, launches = 8 };
+enum Option : unsigned { packs = 1, some_steps = 2, deadline = 4, launches = 8, one_request = 16 };
 
 /// A PyTorch snapshot is named by itself, and all else by its directory.
 Path lay_out(const Sealed& sealed, const Path& directory) {
@@ -105,6 +106,10 @@ void fuzz_input(std::string_view input, const Path& folder) {
   if (!summary) return require(!summary.error().message.empty(), "a refusal gives no reason");
   report::Report report{{std::move(*summary)}};
   report::join_ranks(report, report::Scope::whole_job);
+  if (const auto& serving = report.traces[0].serving;
+      (flags & one_request) != 0 && serving && !serving->requests.empty()) {
+    report.requests.id = serving::request_at(*serving, 0).id;
+  }
   if (exporter) return finish_export(*exporter, report);
   render(report, output);
 }

@@ -22,7 +22,7 @@ def with_choices(inputs):
     """Between them they ask for every output, with and without each option."""
     inputs = list(inputs)
     turns = zip(range(max(len(inputs), 2 * OUTPUTS)), itertools.cycle(inputs))
-    return [bytes([turn % OUTPUTS, turn * 7 % 16]) + data for turn, data in turns]
+    return [bytes([turn % OUTPUTS, turn * 7 % 32]) + data for turn, data in turns]
 
 
 def made_up_process(rank=0):
