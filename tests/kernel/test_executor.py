@@ -150,6 +150,22 @@ def test_findings_are_the_same_on_every_run(lab, cases, case):
     assert words() == words()
 
 
+def test_optimised_host_code_still_names_the_line_of_a_launch(lab):
+    source = lab.write(
+        "optimised.cu",
+        """
+        __global__ void store(int* to) { *to = 1; }
+        int main() {
+          store<<<1, 1>>>(nullptr); // @launch
+          return cudaDeviceSynchronize();
+        }
+        """,
+    )
+    check(COMMAND, "cc", "-O2", source, "-o", lab.directory / "optimised")
+    report = lab.check(lab.directory / "optimised", status=1)
+    assert report.related(source, "out-of-bounds") == {"launched": "launch"}
+
+
 def test_blocks_can_be_spread_over_cores(lab, cases):
     options = ("--tool", "memcheck", "--kernel-cores", "3")
     assert lab.check(cases, "every_block", options=options).result.stdout.split()[0] == "256"

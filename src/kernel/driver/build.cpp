@@ -116,7 +116,9 @@ class Build {
 
   [[nodiscard]] Words host_flags(const Input& input) const {
     // Programs check their results with sums that overflow, and expect what the kernel got.
-    Words flags = Words{"-fPIC", "-gline-tables-only", "-fwrapv"} + options_.host_flags;
+    // The last flag keeps the symbols of inlined functions, by which a launch's stub is known.
+    Words flags = Words{"-fPIC", "-gline-tables-only", "-fwrapv", "-fdebug-info-for-profiling"} +
+                  options_.host_flags;
     auto [asked, file, target] = options_.dependencies;
     if (asked.empty()) return flags;
     // Clang would name its own output, which is a temporary file.
