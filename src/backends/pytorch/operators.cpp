@@ -150,6 +150,8 @@ StackId tensor_stack(Recording& recording, const record::CallSite& site) {
 }
 
 bool goes_unannounced(const record::CallSite& site, std::span<const std::uintptr_t> callbacks) {
+  // Before PyTorch 2.2 the optional's flag comes first. An address is never odd.
+  if (callbacks[0] % 2 == 1) callbacks = callbacks.subspan(1);
   // A small vector that points into itself, with one pair of functions. Any other layout fails
   // this.
   return callbacks[0] == record::address_of(&callbacks[2]) &&
