@@ -85,15 +85,14 @@ std::vector<std::uint64_t> floors_of(const Group& group, std::size_t count,
 
 /// Those that gained before sample `end`, most first.
 std::vector<StackId> gaining_stacks(const Group& group, std::size_t end, const Pool& pool) {
-  std::map<StackId, std::int64_t> gains;
+  std::map<StackId, std::uint64_t> gains;  // Losses wrap around, and cancel in the sum.
   for (const auto& [index, level] : group.changes) {
     if (index < end)
-      gains[pool.ledger.stack_of(level->site)] +=
-          static_cast<std::int64_t>(level->end.bytes - level->start.bytes);
+      gains[pool.ledger.stack_of(level->site)] += level->end.bytes - level->start.bytes;
   }
   std::vector<StackId> stacks;
   for (const auto& [stack, gain] : gains) {
-    if (gain > 0) stacks.push_back(stack);
+    if (static_cast<std::int64_t>(gain) > 0) stacks.push_back(stack);
   }
   std::ranges::stable_sort(stacks, std::greater(), [&](StackId stack) { return gains[stack]; });
   return stacks;

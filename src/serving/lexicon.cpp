@@ -68,8 +68,8 @@ void Reading::load(const trace::Point& point) {
   request_strings = point.requests;
   requests.clear();
   for (const StringId id : point.requests) requests.push_back(lexicon_.text(id));
-  const auto earlier = static_cast<Time>(
-      std::clamp(number(Word::earlier).value_or(0), 0.0, static_cast<double>(point.begin)));
+  const auto earlier =
+      static_cast<Time>(std::clamp(number(Word::earlier).value_or(0), 0.0, 0x1p63));
   time = {point.begin - std::min(earlier, point.begin), point.end - std::min(earlier, point.begin)};
 }
 

@@ -68,9 +68,9 @@ def events_of_every_kind(seed):
     return events
 
 
-def growing_steps():
+def growing_steps(size):
     for step in range(24):
-        yield [1, 7, 3, 1 << 22, 1, step << 22, 10**6]
+        yield [1, 7, 3, size, 1, step * size, 10**6]
         yield [13, 7, 0, 0, 0, 0, 10**6]
 
 
@@ -101,7 +101,7 @@ def trace(folder):
         for session in sorted(TRACES.rglob("session")):
             yield loose.loosen(session.parent, most_events=150)
         yield loose.loosen(TRACES / "serving", most_events=700)
-        yield made_up_trace(growing_steps(), [])
+        yield made_up_trace(growing_steps(1 << 22), growing_steps(1 << 59))
         for seed in range(15):
             checkpoint = blank_checkpoint() if seed % 3 == 0 else b""
             yield made_up_trace(events_of_every_kind(seed), checkpoint=checkpoint)
