@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "symbols/libraries.h"
+#include "trace/limits.h"
 
 namespace accelscope::symbols {
 namespace {
@@ -113,6 +114,10 @@ const Symbolizer::Module& Symbolizer::look_up(const trace::ModuleRow& row,
   for (std::size_t index = 0; index < calls.size(); ++index) {
     InlineChain& chain = chains[index];
     if (chain.empty()) chain.emplace_back();
+    if (chain.size() > trace::most_inlined_calls) {
+      chain.erase(chain.begin() + trace::most_inlined_calls / 2,
+                  chain.end() - trace::most_inlined_calls / 2);
+    }
     if (chain.back().function.empty()) chain.back().function = names[index];
     module.chains[calls[index] + 1] = std::move(chain);
   }

@@ -12,7 +12,9 @@ namespace accelscope::trace {
 inline constexpr std::size_t small_column_bytes = std::size_t{4} << 20U;
 inline constexpr std::size_t most_expansion = 256;
 
-/// With inlined calls. The recorder keeps fewer than a thousand.
-inline constexpr std::size_t most_stack_frames = 16384;
+/// With inlined calls. A recorded stack cannot reach it: that has at most 1,024 native frames, each
+/// with `most_inlined_calls`, and fewer than a thousand others.
+inline constexpr std::size_t most_stack_frames = 65536;
+inline constexpr std::size_t most_inlined_calls = 62;
 
 }  // namespace accelscope::trace

@@ -10,7 +10,7 @@ import service_databases
 from dumps import COLUMNS, Dump, refusal
 from harness import Report
 
-MOST_FRAMES = 16384
+MOST_FRAMES = 65536
 MOST_BYTES = 16 << 20
 
 
@@ -25,7 +25,7 @@ def test_the_depth_of_a_dumps_stack(lab):
     deepest = dump_with(python=python, native="a.so(g+0x1) [0x2]\n").report(lab)
     assert deepest.pool("ascend")["live_bytes"] == 512
     path = dump_with(python=python, native="a.so(g+0x1) [0x2]\n" * 2).write(lab.directory / "a.csv")
-    assert "row 2: its stack has more than 16,384 frames" in refusal("report", path)
+    assert "row 2: its stack has more than 65,536 frames" in refusal("report", path)
 
 
 def test_the_depth_of_a_snapshots_stack(lab):
@@ -37,7 +37,7 @@ def test_the_depth_of_a_snapshots_stack(lab):
         return lab.directory / "snapshot"
 
     assert Report.of(write(MOST_FRAMES)).pool("torch.cuda")["live_bytes"] == 512
-    assert "blocks[0].frames has more than 16,384" in refusal("report", write(MOST_FRAMES + 1))
+    assert "blocks[0].frames has more than 65,536" in refusal("report", write(MOST_FRAMES + 1))
 
 
 @pytest.mark.parametrize(

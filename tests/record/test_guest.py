@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import RECORDER, check, run
+from harness import RECORDER, Report, check, run
 
 LIBC_HOOKS = """
     _Exit _exit aligned_alloc calloc dlclose dlopen execl execle execlp execv execve execvp execvpe
@@ -183,3 +183,27 @@ def test_ending_needs_no_lock_that_another_thread_holds(lab, end):
         }}
     """)
     assert {each["ended"] for each in lab.trace_all(program, status=3)["processes"]} == {"exit"}
+
+
+def test_the_deepest_stack_stays_within_what_a_reader_takes(lab):
+    program = lab.compile(
+        """
+        void* kept;
+        void descend(int depth);
+        template <int More> inline __attribute__((always_inline)) void through(int depth) {
+          if constexpr (More == 0) descend(depth); else through<More - 1>(depth);
+        }
+        void descend(int depth) {
+          if (depth == 0) kept = malloc(1 << 20); // @bottom
+          else through<100>(depth - 1);
+        }
+        int main() { descend(2000); }
+        """,
+        "-std=c++17",
+        name="program.cpp",
+    )
+    report = Report.of(lab.trace(program).trace)
+    (site,) = report.at("host", program, "bottom")
+    names = [frame["function"] for frame in site["stack"]]
+    assert report["complete"]
+    assert (len(names), names[-1]) == (1 + 1023 * 62 + 1, "...")

@@ -78,6 +78,15 @@ ScriptFrame read_module(std::uintptr_t slot) {
           self == 0 ? 0 : static_cast<std::uint32_t>(type_of(self) >> 3U), 0};
 }
 
+template <std::size_t Version>
+[[gnu::always_inline]] inline std::uint64_t key_of(std::uintptr_t frame, std::uintptr_t code) {
+  constexpr Layout layout = layouts[Version];
+  const std::uintptr_t instruction = frame + layout.frame_instruction;
+  const std::uint64_t position = layout.minor == 10 ? load_from<std::uint32_t>(instruction)
+                                                    : (word_at(instruction) - code) / 2;
+  return code >> 3U | std::min(position, far_position) << position_shift;
+}
+
 /// Calls `add(key, tag)` for each of the thread's frames from the innermost out, while it returns
 /// true, and `anchor(address)` where a native frame of the interpreter's loop ends.
 template <std::size_t Version, bool WithDeaths>
@@ -106,13 +115,9 @@ template <std::size_t Version, bool WithDeaths>
       const ScriptFrame module = read_module(frame + layout.frame_locals);
       if (!add(module.key, module.tag)) return;
     }
-    const std::uintptr_t instruction = frame + layout.frame_instruction;
-    const std::uint64_t position = layout.minor == 10 ? load_from<std::uint32_t>(instruction)
-                                                      : (word_at(instruction) - code) / 2;
-    if (!add(code >> 3U | std::min(position, far_position) << position_shift,
-             WithDeaths ? runtime.deaths_at(code).load(std::memory_order_relaxed) / 2 : 0)) {
-      return;
-    }
+    const std::uint32_t deaths =
+        WithDeaths ? runtime.deaths_at(code).load(std::memory_order_relaxed) / 2 : 0;
+    if (!add(key_of<Version>(frame, code), deaths)) return;
     if constexpr (layout.frame_owner == Layout::absent) {
       const bool entry = layout.minor == 10 || load_from<bool>(frame + layout.frame_is_entry);
       if (entry && cframe != 0) {

@@ -118,7 +118,9 @@ void QuietOperators::count_announcement(const char* name) {
 FrameId QuietOperators::innermost(record::Recording& recording, const record::CallSite& site,
                                   std::uintptr_t end) {
   if (depth_ == 0 || !stack_.contains(site.sp)) return FrameId::none;
-  for (std::size_t index = depth_; index-- != 0 && record::address_of(calls_[index].slot) < end;) {
+  for (std::size_t count = depth_; count != 0; --count) {
+    const std::size_t index = count - 1;
+    if (record::address_of(calls_[index].slot) >= end) break;
     if (calls_[index].dispatcher->only_allocates) continue;
     if (const FrameId frame = name_if_running(index, recording, site); frame != FrameId::none)
       return frame;
