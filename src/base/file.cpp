@@ -105,9 +105,12 @@ Result<std::string> read_file(const Path& path) {
   const std::uint64_t most_bytes = file->size() + most_unstated_bytes;
   std::string text;
   std::array<char, 16384> block{};
-  while (const std::size_t got = file->read_at(text.size(), block.data(), block.size())) {
+  // Not `read_at`: a pipe has no offsets.
+  while (const ssize_t got = ::read(file->descriptor(), block.data(), block.size())) {
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) return fail("cannot read {}: {}", path.string(), describe_errno(errno));
     if (text.size() >= most_bytes) return fail("cannot read {}: it has no end", path.string());
-    text.append(block.data(), got);
+    text.append(block.data(), static_cast<std::size_t>(got));
   }
   return text;
 }
