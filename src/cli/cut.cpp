@@ -23,7 +23,9 @@ Result<Cut> cut_at(trace::ProcessReader& reader, std::uint64_t events,
     behind += taken.size();
     rest = rest.subspan(taken.size());
   }
-  return Cut{{behind, ledger.last_time(), memory::save_checkpoint(ledger, checks)}, rest};
+  return memory::save_checkpoint(ledger, checks).map([&](std::string state) {
+    return Cut{{behind, ledger.last_time(), std::move(state)}, rest};
+  });
 }
 
 Result<> cut_packed(const Path& path, std::uint64_t events,

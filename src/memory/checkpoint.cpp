@@ -278,21 +278,25 @@ struct Carrier {
   }
 };
 
-std::string save_checkpoint(Ledger& ledger, CheckLog& checks) {
+constexpr std::size_t max_section_bytes = std::size_t{1} << 31U;
+
+Result<std::string> save_checkpoint(Ledger& ledger, CheckLog& checks) {
   Carrier carrier{ledger, checks};
   trace::ByteWriter out;
   trace::ColumnCompressor compressor;
+  bool readable = true;
   carrier.for_each_section([&](std::string_view name, auto carry) {
     Saver saver(carrier);
     carry(saver);
+    readable = readable && saver.bytes().size() <= max_section_bytes;
     out.text(name);
     compressor.put(out, saver.bytes(), trace::Effort::quick);
   });
+  if (!readable) return fail("too many blocks are live for a checkpoint");
   return std::string(out.bytes());
 }
 
 bool restore_checkpoint(const trace::Checkpoint& checkpoint, Ledger& ledger, CheckLog& checks) {
-  constexpr std::size_t max_section_bytes = std::size_t{1} << 31U;
   std::map<std::string_view, trace::ByteReader> sections;
   trace::ByteReader in(checkpoint.state);
   while (!in.done()) {

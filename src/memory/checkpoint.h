@@ -12,7 +12,7 @@
 namespace accelscope::memory {
 
 /// The `state` of a `trace::Checkpoint`. The ledger must have had the default selection of steps.
-std::string save_checkpoint(Ledger& ledger, CheckLog& checks);
+Result<std::string> save_checkpoint(Ledger& ledger, CheckLog& checks);
 
 /// Into a ledger that has had no event yet. After a failure it has some of the state, and is safe
 /// to use, but its blocks prove nothing.

@@ -8,8 +8,6 @@
 namespace accelscope::trace {
 namespace {
 
-constexpr std::size_t max_column_bytes = std::size_t{1} << 30U;
-
 void put_frame(ByteWriter& out, const FrameRow& frame) {
   out.varint(static_cast<std::uint64_t>(frame.kind));
   out.varint(frame.library ? 1 : 0);
@@ -45,7 +43,7 @@ bool inlining_ends(const std::vector<FrameRow>& frames) {
 
 }  // namespace
 
-std::string encode_catalog(const Catalog& catalog) {
+Result<std::string> encode_catalog(const Catalog& catalog, std::size_t most_column_bytes) {
   std::array<ByteWriter, 5> columns;
   auto& [strings, modules, frames, parents, tops] = columns;
   for (std::size_t id = 1; id < catalog.strings.size(); ++id) strings.text(catalog.strings[id]);
@@ -60,8 +58,11 @@ std::string encode_catalog(const Catalog& catalog) {
   }
   ByteWriter payload;
   ColumnCompressor compressor;
-  for (const ByteWriter& column : columns)
+  for (const ByteWriter& column : columns) {
+    if (column.bytes().size() > most_column_bytes)
+      return fail("it has too many names and stacks for one packed file");
     compressor.put(payload, column.bytes(), Effort::thorough);
+  }
   return std::string(payload.bytes());
 }
 
@@ -71,7 +72,7 @@ std::optional<Catalog> decode_catalog(std::string_view payload) {
   std::array<std::string, 5> storage;
   std::array<ByteReader, 5> columns;
   for (std::size_t index = 0; index < columns.size(); ++index) {
-    columns[index] = decompressor.get(in, storage[index], max_column_bytes);
+    columns[index] = decompressor.get(in, storage[index], max_catalog_column_bytes);
   }
   auto& [strings, modules, frames, parents, tops] = columns;
 

@@ -121,7 +121,8 @@ std::optional<Chunk> ChunkReader::next() {
     }
     // A chunk that lost bytes has the next one inside its payload. But if each of many headers
     // claimed the rest of the file, looking into all of them would take quadratic time.
-    if (sound && first_damage_) offset_ += header.payload_bytes / 2;
+    if (sound) unsound_bytes_ += header.payload_bytes;
+    if (sound && unsound_bytes_ > 2 * size_) offset_ += header.payload_bytes / 2;
     first_damage_ = first_damage_.value_or(offset_);
     seek_next_magic();
   }

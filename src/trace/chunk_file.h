@@ -73,6 +73,7 @@ class ChunkReader {
   std::uint64_t size_;
   std::uint64_t offset_ = sizeof(FileHeader);
   std::optional<std::uint64_t> first_damage_;
+  std::uint64_t unsound_bytes_ = 0;  ///< Read as payloads that then failed their checksum.
   bool cut_short_ = false;
 };
 

@@ -9,7 +9,11 @@ PackedWriter::PackedWriter(const Path& path, const ProcessInfo& info, const Cata
                            std::size_t chunk_events)
     : file_(ChunkWriter::create(path)), chunk_events_(chunk_events) {
   write(ChunkType::process, encode(info));
-  write(ChunkType::catalog, encode_catalog(catalog));
+  if (const auto encoded = encode_catalog(catalog)) {
+    write(ChunkType::catalog, *encoded);
+  } else {
+    error_ = encoded.error();
+  }
 }
 
 void PackedWriter::start_from(const Checkpoint& checkpoint) {

@@ -86,7 +86,8 @@ trace::Checkpoint checkpoint_after(std::span<const Event> events, const trace::C
   EXPECT_TRUE(before.events == 0 || restore_checkpoint(before, ledger, checks));
   ledger.apply(events);
   checks.apply(events);
-  return {before.events + events.size(), events.back().time, save_checkpoint(ledger, checks)};
+  return {before.events + events.size(), events.back().time,
+          save_checkpoint(ledger, checks).value()};
 }
 
 TEST(CheckpointTest, CuttingAnywhereChangesNothing) {

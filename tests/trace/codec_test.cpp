@@ -58,7 +58,7 @@ TEST(PackedEvents, EachChunkIsReadableAlone) {
 TEST(Payloads, AlteredBytesAreRefusedOrReadSafely) {
   EventEncoder encoder;
   encoder.add(random_events(40, 3));
-  const std::array payloads{encoder.finish(), encode_catalog(small_catalog()),
+  const std::array payloads{encoder.finish(), encode_catalog(small_catalog()).value(),
                             encode(host_process())};
   std::mt19937 random(4);
   EventDecoder decoder;
@@ -80,13 +80,13 @@ TEST(Payloads, AlteredBytesAreRefusedOrReadSafely) {
 }
 
 TEST(Catalog, ComesBackAsItWas) {
-  EXPECT_EQ(decode_catalog(encode_catalog(small_catalog())), small_catalog());
+  EXPECT_EQ(decode_catalog(encode_catalog(small_catalog()).value()), small_catalog());
 }
 
 TEST(Catalog, InliningThatLoopsIsRefused) {
   Catalog catalog = small_catalog();
   catalog.frames[3].inlined_into = FrameId{2};
-  EXPECT_EQ(decode_catalog(encode_catalog(catalog)), std::nullopt);
+  EXPECT_EQ(decode_catalog(encode_catalog(catalog).value()), std::nullopt);
 }
 
 TEST(Metadata, ComesBackAsItWasEvenIfNotUtf8) {

@@ -59,9 +59,16 @@ Catalog catalog_with_stack(std::size_t rows, std::uint32_t inlined) {
 TEST(Limits, APackedStackHasBoundedDepth) {
   for (const std::uint32_t inlined : {0, 127}) {
     const std::size_t rows = most_stack_frames / (inlined + 1);
-    EXPECT_TRUE(decode_catalog(encode_catalog(catalog_with_stack(rows, inlined))));
-    EXPECT_FALSE(decode_catalog(encode_catalog(catalog_with_stack(rows + 1, inlined))));
+    EXPECT_TRUE(decode_catalog(encode_catalog(catalog_with_stack(rows, inlined)).value()));
+    EXPECT_FALSE(decode_catalog(encode_catalog(catalog_with_stack(rows + 1, inlined)).value()));
   }
+}
+
+TEST(Limits, ACatalogThatCouldNotBeReadIsNotWritten) {
+  Catalog catalog;
+  catalog.add(std::string(99, 'x'));
+  EXPECT_TRUE(encode_catalog(catalog, 100));
+  EXPECT_FALSE(encode_catalog(catalog, 99));
 }
 
 TEST(Limits, ARawStackHasBoundedDepth) {
@@ -118,7 +125,25 @@ TEST(Limits, HeadersThatEachClaimMuchOfTheFileAreNotAllBelieved) {
   ChunkReader reader = ChunkReader::open(scratch.write("many", bytes)).value();
   const std::uint64_t before = bytes_read_by_process();
   EXPECT_EQ(reader.next().value().payload.size(), megabyte);
-  EXPECT_LT(bytes_read_by_process() - before, 3 * bytes.size());
+  EXPECT_LT(bytes_read_by_process() - before, 5 * bytes.size());
+}
+
+TEST(Limits, ChunksAfterSeveralThatLostMostOfTheirBytesAreAllRead) {
+  const Scratch scratch;
+  const auto chunk_of = [&](std::size_t bytes) {
+    ChunkWriter writer = ChunkWriter::create(scratch.path() / "one").value();
+    EXPECT_TRUE(writer.write(ChunkType::events, std::string(bytes, 'x')) && writer.commit());
+    return read_file(scratch.path() / "one").value();
+  };
+  const std::string torn = chunk_of(1000).substr(sizeof(FileHeader), 100);
+  const std::string small = chunk_of(10).substr(sizeof(FileHeader));
+  const std::string bytes =
+      chunk_of(10) + torn + small + torn + small + chunk_of(2000).substr(sizeof(FileHeader));
+
+  ChunkReader reader = ChunkReader::open(scratch.write("torn", bytes)).value();
+  std::vector<std::size_t> sizes;
+  while (const auto chunk = reader.next()) sizes.push_back(chunk->payload.size());
+  EXPECT_EQ(sizes, (std::vector<std::size_t>{10, 10, 10, 2000}));
 }
 
 }  // namespace
