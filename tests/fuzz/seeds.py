@@ -236,6 +236,8 @@ def text(folder):
             '-dc -x cu a -gencode arch=compute_80,code=sm_80 -optf "a b" -Xlinker=-z -Werror all',
         ],
         [KERNEL],
+        ["http://me:secret@localhost:4318/v1?a#b\nAuthorization=Basic%20x, b = c"],
+        [fill * 500 for fill in ("\0", "\1", "\1\0")],
     ]
     return [bytes([at]) + each.encode() for at, texts in enumerate(by_parser) for each in texts]
 

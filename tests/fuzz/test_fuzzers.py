@@ -1,5 +1,6 @@
 """A short, seeded run of each fuzzer. `make unit-test` builds them."""
 
+import base64
 import re
 import shutil
 from pathlib import Path
@@ -10,21 +11,26 @@ import service_databases
 from compatibility.results import results_of
 from fuzz import loose_form, seeds
 from fuzz.campaign import command
-from harness import check
+from harness import run
 
 RUNS = {"trace": 400, "imports": 400, "launch": 10_000, "elf": 5000, "text": 10_000}
 FOUND = Path(__file__).parent / "found"
 
 
 def fuzz(target, scratch, *arguments):
-    return check(*command(target, scratch, scratch), *arguments).stderr
+    result = run(*command(target, scratch, scratch), *arguments)
+    failing = [base64.b64encode(each.read_bytes()) for each in scratch.glob(f"{target}-*")]
+    assert result.returncode == 0, f"{result.stderr}\nThe input, in base64: {failing}"
+    return result.stderr
 
 
 @pytest.mark.parametrize("target", seeds.MAKERS)
 def test_a_seeded_run_finds_nothing(tmp_path, target):
     corpus = seeds.write_seeds(target, tmp_path / "corpus")
     # What is compared includes addresses, which differ from run to run.
-    log = fuzz(target, tmp_path, "-seed=1", "-use_cmp=0", f"-runs={RUNS[target]}", corpus)
+    repeatable = ("-seed=1", "-use_cmp=0", "-reload=0", f"-runs={RUNS[target]}")
+    in_order = ",".join(sorted(map(str, corpus.iterdir())))
+    log = fuzz(target, tmp_path, *repeatable, f"-seed_inputs={in_order}")
     first, last = (int(re.search(rf"{when} +cov: (\d+)", log)[1]) for when in ("INITED", "DONE"))
     assert last > first
 

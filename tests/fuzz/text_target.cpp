@@ -4,18 +4,23 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "base/sizes.h"
 #include "base/text.h"
 #include "check/settings.h"
 #include "cli/job_directory.h"
+#include "cli/summary_codec.h"
 #include "cli/symbols_file.h"
+#include "formats/otlp/receiver.h"
 #include "fuzz/targets.h"
 #include "kernel/driver/ascend_source.h"
 #include "kernel/driver/options.h"
 #include "kernel/driver/words.h"
 #include "memory/options.h"
 #include "memory/peak_budget.h"
+#include "trace/checksum.h"
+#include "trace/column.h"
 
 namespace accelscope::fuzz {
 namespace {
@@ -77,8 +82,28 @@ void ascend_source(std::string_view text) {
   kernel::adapt_ascend_source(text);
 }
 
-constexpr std::array parsers{expression,       hooks,        suppressions, values,
-                             compiler_options, ascend_source};
+/// A URL, and on the next line its headers. Opening makes no connection, and nothing is sent.
+void collector(std::string_view text) {
+  constexpr const char* variable = "OTEL_EXPORTER_OTLP_TRACES_HEADERS";
+  const std::size_t end = text.find('\n');
+  setenv(variable, std::string(text.substr(end + 1)).c_str(), 1);
+  std::ignore = formats::otlp::open_endpoint(std::string(text.substr(0, end)));
+  unsetenv(variable);
+}
+
+/// The fields of a message between nodes, which get this build's name and their checksum.
+void message(std::string_view fields) {
+  const std::string sound = cli::encode(memory::Options{});
+  trace::ByteWriter out;
+  out.text(trace::ByteReader(sound).text());
+  out.varint(trace::checksum(fields.data(), fields.size()));
+  trace::ColumnCompressor().put(out, fields, trace::Effort::quick);
+  std::ignore = cli::decode_options(out.bytes());
+  std::ignore = cli::decode_summary(out.bytes());
+}
+
+constexpr std::array parsers{expression,       hooks,         suppressions, values,
+                             compiler_options, ascend_source, collector,    message};
 
 }  // namespace
 
