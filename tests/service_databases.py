@@ -169,3 +169,8 @@ def vllm(preempt=False):
                 front.mark("Engine/httpRes", now + 21, ids[id], sizes)
         front.mark("Engine/detokenize", now + 21, [ids[id] for id in members])
     return [front, engine]
+
+
+def change(path, *statements):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(";".join(statements))

@@ -52,6 +52,21 @@ Database connect_to_input(const Path& path) {
   return restrained(std::move(database));
 }
 
+Result<> TextMeter::add(const Database& database, std::uint64_t bytes) {
+  bytes_ += bytes;
+  if (bytes_ <= allowed_) return {};
+  // Measured again each time, since a writer may be at work. A number is longer as text.
+  allowed_ = most_value_bytes;
+  const std::string name = sqlite3_db_filename(database.get(), "main");
+  for (const char* suffix : {"", "-wal"}) {
+    std::error_code error;
+    const std::uint64_t size = std::filesystem::file_size(name + suffix, error);
+    if (!error) allowed_ += 4 * size;
+  }
+  if (bytes_ <= allowed_) return {};
+  return fail("its rows have far more text than the file holds");
+}
+
 Statement prepare(const Database& database, const std::string& sql) {
   sqlite3_stmt* statement = nullptr;
   sqlite3_prepare_v2(database.get(), sql.c_str(), -1, &statement, nullptr);

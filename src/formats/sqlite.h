@@ -19,6 +19,18 @@ Database connect(const Path& path, std::string_view options, int flags);
 /// Reads what has been committed, even while its writer runs, and neither changes nor makes a file.
 Database connect_to_input(const Path& path);
 
+/// Counts the text that rows have given. A column's default, or a generated column, can give each
+/// row megabytes that take no room in the file.
+class TextMeter {
+ public:
+  /// Fails once there has been more than the file could store.
+  Result<> add(const Database& database, std::uint64_t bytes);
+
+ private:
+  std::uint64_t bytes_ = 0;
+  std::uint64_t allowed_ = 0;
+};
+
 /// Null on failure.
 Statement prepare(const Database& database, const std::string& sql);
 

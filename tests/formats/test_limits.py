@@ -7,8 +7,10 @@ from contextlib import closing
 import pytest
 
 import service_databases
+from consumers import export
 from dumps import COLUMNS, Dump, refusal
-from harness import Report
+from harness import Report, accelscope
+from service_databases import change
 
 MOST_FRAMES = 65536
 MOST_BYTES = 16 << 20
@@ -66,10 +68,83 @@ def test_a_virtual_table_is_not_read(lab):
     assert "no such module: fts5" in refusal("report", path)
 
 
-def test_a_long_key_is_not_copied_for_each_element_of_its_list(lab):
+def test_a_view_is_not_read(lab):
+    path = dump_with().write(lab.directory / "a.db", table="one")
+    change(path, "CREATE VIEW memscope_dump AS SELECT * FROM one")
+    assert "Nor is it" in refusal("report", path)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [f"DEFAULT '{'x' * 10**6}'", "AS (hex(zeroblob(500000)))"],
+    ids=["default", "generated"],
+)
+def test_a_column_that_takes_no_room_in_the_file(lab, source):
+    def databases(rows):
+        dump, process = Dump("april"), service_databases.Process(10)
+        for number in range(rows):
+            dump.malloc("HAL", 4096 * (number + 1), 512)
+            process.mark("Request/httpReq", number, number)
+        folder = lab.directory / str(rows)
+        paths = dump.write(folder / "a.db", width=11), process.write(folder / "service")
+        change(paths[0], f'ALTER TABLE memscope_dump ADD "{COLUMNS[11]}" {source}')
+        change(paths[1], "ALTER TABLE slice DROP cat", f"ALTER TABLE slice ADD cat {source}")
+        return paths
+
+    cause = "its rows have far more text than the file holds"
+    assert [Report.of(path).notes.count(cause) for path in databases(10)] == [0, 0]
+    dump, service = databases(100)
+    assert cause in refusal("report", dump)
+    assert cause in Report.of(service).notes
+
+
+def test_the_pools_of_a_dump(lab):
+    dump = Dump("april")
+    for device in range(4096):
+        dump.malloc("HAL", 4096, 512, device=device)
+    assert len(dump.report(lab)["pools"]) == 4096
+    dump.malloc("HAL", 4096, 512, device=4096)
+    assert "too many pools" in refusal("report", dump.write(lab.directory / "a.csv"))
+
+
+def test_the_devices_of_a_snapshot(lab):
+    def write(device):
+        segment = {"address": 4096, "total_size": 512, "device": device, "blocks": []}
+        (lab.directory / "snapshot").write_bytes(pickle.dumps({"segments": [segment]}))
+        return lab.directory / "snapshot"
+
+    assert Report.of(write(1023)).pool("torch.cuda")["device"] == 1023
+    assert "is on device 1024" in refusal("report", write(1024))
+
+
+def test_the_lines_above_a_header(lab):
+    def write(titles):
+        return lab.write("a.csv", titles + dump_with().text()).path
+
+    for titles in ("title\n" * 99, "t" * (127 << 10) + "\n"):
+        assert Report.of(write(titles)).pool("ascend")["live_bytes"] == 512
+    for titles in ("title\n" * 100, "t" * (128 << 10) + "\n"):
+        assert "Nor is it" in refusal("report", write(titles))
+
+
+def test_a_long_key_is_cut_and_so_not_copied_whole_for_each_element_of_its_list(lab):
     process = service_databases.Process(10)
     process.mark("Request/httpReq", 1, "a", {"k" * 100_000: [1] * 100_000})
-    assert Report.of(process.write(lab.directory))["serving"]["points"] == {"httpReq": 1}
+    path = process.write(lab.directory)
+    assert Report.of(path)["serving"]["points"] == {"httpReq": 1}
+    text = export("chrome", path, output=lab.directory / "out.json").read_text()
+    assert f'"{"k" * 256}"' in text
+
+
+def test_the_length_of_suppressions(lab):
+    def rules(count):
+        return "".join(f"race kernel{number:08}\n" for number in range(count))
+
+    words = ("check", "--suppressions", "/dev/stdin", "true")
+    assert accelscope(*words, input=rules(4000), cwd=lab.directory).returncode == 0
+    assert "the suppressions or kernel names exceed" in refusal(
+        *words, input=rules(7000), cwd=lab.directory
+    )
 
 
 @pytest.mark.parametrize("words", [("run", "--symbols"), ("check", "--suppressions")])
@@ -80,3 +155,17 @@ def test_a_file_without_an_end(lab, words):
 @pytest.mark.parametrize("words", [("run", "--search-time"), ("check", "--kernel-time-limit")])
 def test_a_time_that_is_no_number(lab, words):
     assert "it must be a number" in refusal(*words, "nan", "true", cwd=lab.directory)
+
+
+@pytest.mark.parametrize(
+    ("words", "text", "cause"),
+    [
+        (("run", "--symbols"), "- {name: a}", "symbol"),
+        (("check", "--suppressions"), "racy *", "racy"),
+    ],
+)
+def test_a_pipe_is_read_and_a_directory_is_no_empty_file(lab, words, text, cause):
+    error = refusal(*words, "/dev/stdin", "true", input=text, cwd=lab.directory)
+    assert "/dev/stdin:1" in error
+    assert cause in error
+    assert "Is a directory" in refusal(*words, ".", "true", cwd=lab.directory)

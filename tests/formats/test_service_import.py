@@ -9,7 +9,7 @@ import pytest
 
 from dumps import refusal
 from harness import COMMAND, Report, check, pick
-from service_databases import Process, sglang, vllm, write
+from service_databases import Process, change, sglang, vllm, write
 
 FIGURES = ("status", "input_tokens", "output_tokens", "ttft_ms", "e2e_ms", "cache_hit_rate")
 
@@ -25,11 +25,6 @@ def server_of(report):
 
 def contents(directory):
     return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
-
-
-def change(path, *statements):
-    with closing(sqlite3.connect(path)) as database:
-        database.executescript(";".join(statements))
 
 
 @pytest.mark.parametrize("layout", ["slice", "mstx", "carets", "wrapped"])

@@ -22,6 +22,7 @@ class DatabaseReader final : public TableReader {
     if (status == SQLITE_DONE) return false;
     ++row_number;
     if (status != SQLITE_ROW) return fail("{}", sqlite3_errmsg(database_.get()));
+    const std::uint64_t before = bytes_read;
     for (std::size_t index = 0; index < column::count; ++index) {
       std::string_view& text = row[index] = cell(index, row.integers[index]);
       bytes_read += text.size();
@@ -30,7 +31,7 @@ class DatabaseReader final : public TableReader {
         text = text.substr(1, text.size() - 2);
       }
     }
-    return true;
+    return meter_.add(database_, bytes_read - before).map([] { return true; });
   }
 
  private:
@@ -52,6 +53,7 @@ class DatabaseReader final : public TableReader {
   Database database_;
   Statement rows_;
   Layout layout_;
+  TextMeter meter_;
 };
 
 std::string attributes_as_json(std::string_view attributes) {

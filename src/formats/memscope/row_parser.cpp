@@ -281,7 +281,7 @@ PoolId RowParser::pool(std::string_view name, std::int32_t place, std::string_vi
   for (const trace::PoolInfo& each : pools) {
     if (each.device == device && each.name == name) return each.id;
   }
-  if (pools.size() + 1 == max_pools) reject("one process has too many pools and devices");
+  if (pools.size() == max_pools) reject("one process has too many pools and devices");
   pools.push_back({.id = static_cast<PoolId>(pools.size() + 1),
                    .name = std::string(name),
                    .device = device,

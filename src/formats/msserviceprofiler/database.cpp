@@ -85,15 +85,21 @@ std::vector<std::string> RawDatabase::scan(const std::function<void(const Row&)>
   std::vector<std::string> damage;
   for (Table& table : tables_) {
     const Statement rows = prepare(database_, table.query + " ORDER BY rowid");
-    int status = SQLITE_ERROR;
-    for (table.readable_rows = 0; (status = sqlite3_step(rows.get())) == SQLITE_ROW;
-         ++table.readable_rows) {
-      visit(row_of(rows));
+    TextMeter meter;
+    Result<> sound;
+    for (table.readable_rows = 0;; ++table.readable_rows) {
+      if (const int status = sqlite3_step(rows.get()); status != SQLITE_ROW) {
+        if (status != SQLITE_DONE) sound = fail("{}", sqlite3_errmsg(database_.get()));
+        break;
+      }
+      const Row row = row_of(rows);
+      sound = meter.add(database_, row.domain.size() + row.name.size() + row.message.size());
+      if (!sound) break;
+      visit(row);
     }
-    if (status == SQLITE_DONE) continue;
+    if (sound) continue;
     damage.push_back(fmt::format("its table {} is lost after {}: {}", table.name,
-                                 count_of(table.readable_rows, "row"),
-                                 sqlite3_errmsg(database_.get())));
+                                 count_of(table.readable_rows, "row"), sound.error().message));
   }
   return damage;
 }
