@@ -9,9 +9,11 @@ WORDING = {"message", "help", "details", "notes", "reason", "advice", "path"}
 
 def results_of(trace):
     def without_wording(pairs):
-        return {key: value for key, value in pairs if key not in WORDING}
+        # The reason for a request's wait is one of a few fixed words.
+        wording = WORDING - {"reason"} if "phase" in dict(pairs) else WORDING
+        return {key: value for key, value in pairs if key not in wording}
 
-    text = check(COMMAND, "report", trace, "--json", "-").stdout
+    text = check(COMMAND, "report", trace, "--launches", "--json", "-").stdout
     return json.loads(text, object_pairs_hook=without_wording)
 
 

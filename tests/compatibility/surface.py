@@ -1,5 +1,6 @@
 """The public names of this checkout. Run it to add the new ones to the lists in `public`."""
 
+import ast
 import importlib
 import inspect
 import json
@@ -49,18 +50,39 @@ def names_in(path, value):
                 yield from names_in(f"{path}.{name}", member)
 
 
+def native_arguments(public):
+    """A function that is written in C has its signature in the stub alone."""
+    stub = ast.parse((ROOT / "python/accelscope/_native.pyi").read_text())
+    for node in stub.body:
+        if isinstance(node, ast.FunctionDef) and node.name in public:
+            for argument in (*node.args.args, *node.args.kwonlyargs):
+                yield f"accelscope.{node.name}({argument.arg})"
+
+
 def python_names():
     package = importlib.import_module("accelscope")
     for name in (*package.__all__, "range", "open", "Report", "Error"):
         yield from names_in(f"accelscope.{name}", getattr(package, name))
+    yield from native_arguments(package.__all__)
+    findings = importlib.import_module("accelscope.findings")
+    for kind in (findings.Finding, findings.Related, findings.Frame):
+        yield from (f"accelscope.findings.{kind.__name__}.{name}" for name in kind.__annotations__)
+    with package.open(TRACES / "memory") as report:
+        for path, value in (("Report", report), ("tables.Table", report.query("SELECT 1"))):
+            yield from (f"accelscope.{path}.{name}" for name in dir(value) if name[0] != "_")
+        for name, table in report.tables.items():
+            yield from (f"accelscope.Report.tables[{name}].{column}" for column in table.columns)
 
 
 def flags():
     overview = check(COMMAND, "--help").stdout
+    yield from re.findall(r"^  (--[\w-]+)", overview, re.MULTILINE)
     for command in re.findall(r"^  (\w+)  ", overview.split("Subcommands:")[1], re.MULTILINE):
         text = check(COMMAND, command, "--help").stdout.split("Examples:")[0]
         for names in re.findall(r"^  (-[\w,-]+)", text, re.MULTILINE):
             yield from (f"{command} {name}" for name in names.split(",") if name)
+        for flag, words in re.findall(r"^  (--[\w-]+) ([a-z]+(?:[|,][a-z]+)+)", text, re.MULTILINE):
+            yield from (f"{command} {flag} {word}" for word in re.split("[|,]", words))
         for flag, lead in (("--to", "One of"), ("--fail-on", "or worse:")):
             if listed := re.search(rf"{lead}\s+((?:[\w-]+,\s+)+[\w-]+)", text):
                 yield from (f"{command} {flag} {word}" for word in re.findall(r"[\w-]+", listed[1]))
@@ -83,7 +105,8 @@ def json_keys():
         traces = Path(shutil.copytree(TRACES, Path(folder, "traces")))
         calls = [("report", trace, "--launches") for trace in traces.iterdir() if trace.is_dir()]
         calls += [("diff", traces / "memory@2", traces / "memory@9")]
-        calls += [("diff", traces / "serving", traces / "serving")]
+        calls += [("diff", traces / "training@1", traces / "training@4")]
+        calls += [("diff", traces / "serving", traces / "queued")]
         for call in calls:
             yield from key_paths(json.loads(check(COMMAND, *call, "--json", "-").stdout))
 

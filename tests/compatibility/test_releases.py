@@ -11,14 +11,14 @@ from harness import COMMAND, check
 
 
 @pytest.mark.parametrize("surface", SURFACES)
-def test_no_public_name_is_gone(surface):
-    assert len(listed(surface)) > 50
-    assert sorted(listed(surface) - {*SURFACES[surface]()}) == []
+def test_no_public_name_is_gone_and_each_new_one_is_listed(surface):
+    names = {*SURFACES[surface]()}
+    assert len(names) > 50
+    assert sorted(listed(surface) - names) == []
+    assert sorted(names - listed(surface)) == [], "run tests/compatibility/surface.py"
 
 
-@pytest.mark.parametrize(
-    "name", ["memory", "check", "serving", "trimmed", "job", "killed", "checkpointed"]
-)
+@pytest.mark.parametrize("name", sorted(each.name for each in TRACES.iterdir() if each.is_dir()))
 def test_a_trace_of_the_first_version_gives_the_same_results(name, tmp_path):
     trace = shutil.copytree(TRACES / name, tmp_path / name)
     expected = json.loads((TRACES / f"{name}.json").read_text())
