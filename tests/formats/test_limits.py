@@ -109,7 +109,8 @@ def test_the_pools_of_a_dump(lab):
 
 def test_the_devices_of_a_snapshot(lab):
     def write(device):
-        segment = {"address": 4096, "total_size": 512, "device": device, "blocks": []}
+        block = {"size": 512, "state": "active_allocated"}
+        segment = {"address": 4096, "total_size": 512, "device": device, "blocks": [block]}
         (lab.directory / "snapshot").write_bytes(pickle.dumps({"segments": [segment]}))
         return lab.directory / "snapshot"
 

@@ -72,6 +72,50 @@ def test_sigkill_of_the_whole_group_loses_no_returned_allocation(lab, kills):
         assert not list(trace.glob("*.raw"))
 
 
+BRIEF = """
+    /* Each image counts its allocations, from the first program to the last of the children. */
+    int main(int count, char** words) {
+      volatile long* counts = mmap(0, 8, 3, MAP_SHARED, open(words[1], O_RDWR), 0);
+      for (int i = 0; i < 3000; ++i) {
+        free(malloc(1));
+        ++*counts;
+      }
+      if (count == 2) execl(words[0], words[0], words[1], "again", NULL);
+      for (int i = 0; count == 3 && i < 4; ++i, wait(0)) if (!fork()) exit(main(1, words));
+    }
+"""
+
+
+@pytest.mark.parametrize("kills", [25, pytest.param(200, marks=pytest.mark.full)])
+def test_sigkill_at_any_time_from_the_launch_to_the_last_packed_file(lab, kills):
+    program = lab.compile(BRIEF)
+    counter = lab.directory / "counter"
+
+    def start():
+        counter.write_bytes(bytes(8))
+        return lab.start(program, counter, options=("--host", "all"))
+
+    began = time.monotonic()
+    start()[0].communicate()
+    whole_run = time.monotonic() - began
+    moments, opened = random.Random(2), 0
+    for _ in range(kills):
+        process, trace = start()
+        time.sleep(moments.uniform(0, whole_run))
+        os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()  # Each process has the pipes, so all have ended.
+        (returned,) = struct.unpack("q", counter.read_bytes())
+        if returned == 0 and not list(trace.glob("*.raw")):
+            continue  # Nothing was recorded yet.
+        report = Report.of(trace)
+        assert report["complete"], report.notes
+        assert sum(pool["allocations"] for pool in report.pools("host")) >= returned
+        assert report.kinds == []
+        assert Report.of(trace)["pools"] == report["pools"]
+        opened += 1
+    assert opened > 0
+
+
 def test_a_trace_is_readable_while_it_grows(lab):
     program = lab.compile(COUNTING)
     _, trace, counts = start_counting(lab, program)
@@ -110,10 +154,8 @@ def with_little_room(lab, limit, script):
 
 
 @pytest.fixture(params=[SIZE_LIMIT, SMALL_DISK], ids=["size-limit", "small-disk"])
-def limit(request, lab):
-    # Some containers may not mount anything. Writes fail at the same places under either limit.
-    possible = with_little_room(lab, request.param, "true").returncode == 0
-    return request.param if possible else SIZE_LIMIT
+def limit(request):
+    return request.param
 
 
 def test_running_out_of_room_stops_the_recording_only_and_loses_nothing_written(lab, limit):
