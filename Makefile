@@ -27,7 +27,7 @@ configure = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHE
 	-DACCELSCOPE_WERROR=ON
 
 .NOTPARALLEL:
-.PHONY: build demo demo-serving test test-full lint format unit-test fuzz bench wheel clean torch tools configure-checked
+.PHONY: build demo demo-serving test test-full pytest lint format unit-test fuzz bench wheel clean torch tools configure-checked
 
 build:
 	@scripts/install-packages build
@@ -55,9 +55,11 @@ demo-serving: build torch tools
 test: build torch lint unit-test
 	$(pytest) -m "not full"
 
-test-full: build torch lint unit-test
+test-full: build torch lint unit-test pytest
+
+pytest: build torch tools
 	@scripts/install-packages full
-	$(pytest)
+	$(pytest) $(TESTS)
 
 unit-test: configure-checked
 	cmake --build build/checked --target accelscope_tests accelscope_fuzz
