@@ -26,12 +26,13 @@ void Series::add(std::span<const Level> levels) {
 }
 
 std::vector<Level> Series::take_open() {
-  std::vector<Level> kept;
-  for (const Level& level : open_) {
-    places_[level.site] = 0;
-    if (level.low != level.start || level.end != level.start) kept.push_back(level);
-  }
-  open_.clear();
+  // The first sample has each site of a program's start, so its room is not kept for the next.
+  std::vector<Level> kept = std::exchange(open_, {});
+  for (const Level& level : kept) places_[level.site] = 0;
+  std::erase_if(kept, [](const Level& level) {
+    return level.low == level.start && level.end == level.start;
+  });
+  kept.shrink_to_fit();
   return kept;
 }
 
