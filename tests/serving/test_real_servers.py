@@ -4,6 +4,7 @@ The tests of one server share its trace, so each looks only at its own requests.
 on their order, except that the healthy traffic comes first, and where a comment says so.
 """
 
+import re
 import time
 from statistics import median
 
@@ -272,11 +273,13 @@ def test_a_live_report_shows_a_running_request(server):
 
 
 def test_prompts_and_replies_are_never_recorded(server):
-    assert "secret" in server.client.stream("private").text
+    # With its number, since a stack may name a file such as openai's `client_secret.py`.
+    word = re.compile(rb"secret\d|1 secret")
+    assert word.search(server.client.stream("private").text.encode())
     assert server.client.ask("too-long", inputs=600).status == 400
     recorded = trace_bytes(server.trace)
     assert b"private" in recorded
-    assert b"secret" not in recorded
+    assert not word.search(recorded)
 
 
 def test_greedy_output_is_the_same_without_the_profiler(setup, healthy, tmp_path):
