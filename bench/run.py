@@ -100,7 +100,8 @@ class Suite:
 
     def pytorch(self) -> None:
         bench = self.bench
-        tools = [bench.bare, bench.heaptrack, bench.memray(), bench.accelscope()]
+        floor = bench.accelscope("--stacks", "none", name="accelscope, no stacks")
+        tools = [bench.bare, bench.heaptrack, bench.memray(), floor, bench.accelscope()]
         for title, workload, goal in (("Transformer", TRANSFORMER, 1.05), ("Tiny", TINY, 1.2)):
             print(f"{title} loop, default settings")
             samples = self.compare(tools, workload)
