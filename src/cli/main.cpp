@@ -323,6 +323,22 @@ char** end_of_options(const CLI::App& command, char** word, char** end) {
   return word;
 }
 
+/// CLI11 indents the rows of a description, but does not break a long one.
+void wrap_descriptions(CLI::App& command) {
+  constexpr std::size_t width = 70;
+  for (CLI::Option* option : command.get_options()) {
+    std::string text = option->get_description();
+    for (std::size_t row = 0; text.size() - row > width;) {
+      std::size_t end = text.find('\n', row);
+      if (end - row > width) end = text.rfind(' ', row + width);
+      if (end == std::string::npos || end < row) break;
+      text[end] = '\n';
+      row = end + 1;
+    }
+    option->description(text);
+  }
+}
+
 int usage_error(std::string_view message, std::string_view command) {
   say(fmt::format("{}; see accelscope {}--help", message, command));
   return exit_usage;
@@ -393,7 +409,7 @@ int dispatch(int argc, char** argv) {
   std::string directory;
   std::string action;
   CLI::App& ctl = *app.add_subcommand(
-      "ctl", "Start or stop recording in a running program, or see who holds its memory");
+      "ctl", "Start or stop a running program's recording, or see who holds memory");
   ctl.add_option("DIR", directory, "The trace directory")->type_name("")->required();
   ctl.add_option("ACTION", action)
       ->type_name("")
@@ -413,6 +429,7 @@ int dispatch(int argc, char** argv) {
   doctor.add_option("PROGRAM", program, "A program to check, without running it")->type_name("");
   doctor.footer(doctor_examples);
   app.footer(overview);
+  for (CLI::App* command : app.get_subcommands({})) wrap_descriptions(*command);
 
   // The parser would read the program's own arguments: it unpacks [a,b], and looks for options.
   char** const end = argv + argc;

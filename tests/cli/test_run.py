@@ -157,8 +157,11 @@ def test_a_trace_is_never_overwritten(lab):
     assert {file: file.read_bytes() for file in trace.iterdir()} == before
 
 
-@pytest.mark.parametrize("command", ["", "run", "report", "ctl", "doctor"])
+@pytest.mark.parametrize(
+    "command", ["", "run", "check", "report", "diff", "export", "ctl", "doctor"]
+)
 def test_help_has_examples(command):
     text = check(COMMAND, *command.split(), "--help").stdout
     assert f"  accelscope {command}" in text.split("Examples:")[1]
     assert text.count("Examples:") == 1
+    assert max(map(len, text.splitlines())) <= 100
