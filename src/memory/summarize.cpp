@@ -140,7 +140,9 @@ ProcessSummary summarize(const Ledger& ledger, const trace::ProcessInfo& process
     if (pool->work.any || pool->fullest) {
       summary.devices.push_back(summarize_device(*pool, origins.catalog()));
     }
-    if (table.now().allocations == 0 && table.faults().empty() && pool->shortages.empty()) continue;
+    const bool has_memory =
+        table.now().allocations != 0 || pool->reserve.value_or(Reserve{}).peak_bytes != 0;
+    if (!has_memory && table.faults().empty() && pool->shortages.empty()) continue;
     PoolFindings found = find_in(*pool, ledger, process, origins);
     summary.pools.push_back(summarize_pool(*pool, ledger, origins));
     summary.pools.back().left_by_libraries = found.left_by_libraries;

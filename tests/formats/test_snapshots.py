@@ -203,6 +203,12 @@ def test_each_way_to_give_a_native_frame(lab, native):
     ]
 
 
+def test_a_cache_with_no_block_in_use_still_shows_what_it_reserves(lab):
+    path = write(lab, snapshot(-20 * MIB))
+    assert pick(Report.of(path).pool("torch.cuda"), "live_bytes", "reserved_bytes") == (0, 20 * MIB)
+    assert "20.0 MiB reserved" in check(COMMAND, "report", path).stdout
+
+
 def test_fragmentation(lab, faulty):
     layout = [MIB, -9 * MIB] * 10 if faulty else [10 * MIB] * 10
     report = Report.of(write(lab, snapshot(*layout, history=[("oom", 0, 20 * MIB)])))
