@@ -3,31 +3,13 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "symbols/function_names.h"
 
 namespace accelscope::report {
 namespace {
 
-/// A C++ function without its template arguments and parameters, which can run to pages.
 std::string brief_function(const Frame& frame) {
-  constexpr std::string_view anonymous = "(anonymous namespace)::";
-  if (frame.python) return frame.function;
-  std::string brief;
-  int depth = 0;
-  for (std::string_view rest = frame.function; !rest.empty(); rest.remove_prefix(1)) {
-    while (rest.starts_with(anonymous)) rest.remove_prefix(anonymous.size());
-    if (rest.empty()) break;
-    const char letter = rest.front();
-    if (depth == 0 && rest.starts_with("operator")) {
-      const std::size_t name_end = rest.find('(', std::string_view("operator(").size());
-      return brief + std::string(rest.substr(0, name_end));
-    }
-    if (letter == '<' || letter == '(') ++depth;
-    if (depth == 0) brief += letter;
-    if ((letter == '>' || letter == ')') && depth > 0) --depth;
-  }
-  brief.erase(std::min(brief.find(" const"), brief.size()));
-  brief.erase(std::min(brief.find(" [clone"), brief.size()));
-  return brief.substr(brief.rfind(' ') + 1);  // After a template's return type.
+  return frame.python ? frame.function : symbols::without_signature(frame.function);
 }
 
 }  // namespace

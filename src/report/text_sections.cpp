@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <unordered_map>
 
 #include "base/role.h"
 #include "base/text.h"
@@ -31,16 +32,45 @@ std::string amount(std::uint64_t bytes, std::uint64_t total) {
   return fmt::format("{:>12} {:>3}%  ", format_bytes(bytes), percent);
 }
 
-void write_parts(Page& page, const Places& places, const Line& line, std::size_t most,
-                 std::size_t indent) {
+/// Sums up bytes by name.
+class Tally {
+ public:
+  void add(const std::string& name, std::uint64_t bytes) {
+    const auto [entry, added] = rows_.try_emplace(name, slices_.size());
+    if (added) slices_.push_back({name, 0});
+    slices_[entry->second].bytes += bytes;
+  }
+
+  std::vector<memory::Slice> largest_first() && {
+    std::ranges::stable_sort(slices_, std::greater(), &memory::Slice::bytes);
+    return std::move(slices_);
+  }
+
+ private:
+  std::vector<memory::Slice> slices_;
+  std::unordered_map<std::string, std::size_t> rows_;
+};
+
+/// A line's parts in words, largest first. Those that would read the same are one.
+std::vector<memory::Slice> routes_of(const Places& places, const Line& line) {
   // Without a line of the user's, the row already shows the library's frame.
   const bool with_library = line.origin.where.has_value();
-  for (const memory::Part& part : std::span(line.parts).first(std::min(most, line.parts.size()))) {
+  Tally routes;
+  for (const memory::Part& part : line.parts) {
     std::string route = places.route(part.operator_name,
                                      with_library && !part.forward ? part.library : std::nullopt);
     if (part.forward) route += " in the backward pass of " + places.position(*part.forward);
+    routes.add(route, part.usage.bytes);
+  }
+  return std::move(routes).largest_first();
+}
+
+void write_parts(Page& page, const Places& places, const Line& line, std::size_t most,
+                 std::size_t indent) {
+  const std::vector<memory::Slice> routes = routes_of(places, line);
+  for (const auto& [route, bytes] : std::span(routes).first(std::min(most, routes.size()))) {
     if (route.empty()) continue;
-    const std::string size = line.parts.size() == 1 ? "" : format_bytes(part.usage.bytes) + " ";
+    const std::string size = routes.size() == 1 ? "" : format_bytes(bytes) + " ";
     page.clipped({{std::string(indent + 2, ' ')}, {size + route, Style::faint}});
   }
 }
@@ -99,15 +129,13 @@ void write_slices(Page& page, std::string_view title, std::span<const memory::Sl
 /// Divides the peak by `field` of the labels, if they differ in it.
 void write_shares(Page& page, const memory::PoolSummary& pool, std::string_view title,
                   std::string Label::* field) {
-  std::vector<memory::Slice> slices;
+  Tally shares;
   for (const memory::Share& share : pool.shares) {
     if (share.at_peak.bytes == 0) continue;
-    const std::string name = (share.label.*field).empty() ? "unknown" : share.label.*field;
-    auto known = std::ranges::find(slices, name, &memory::Slice::name);
-    if (known == slices.end()) known = slices.insert(known, {name, 0});
-    known->bytes += share.at_peak.bytes;
+    const std::string& name = share.label.*field;
+    shares.add(name.empty() ? "unknown" : name, share.at_peak.bytes);
   }
-  std::ranges::stable_sort(slices, std::greater(), &memory::Slice::bytes);
+  const std::vector<memory::Slice> slices = std::move(shares).largest_first();
   if (slices.size() > 1) write_slices(page, title, slices, false);
 }
 
@@ -214,7 +242,8 @@ void write_pool(Page& page, const Places& places, const memory::ProcessSummary& 
                places.position(a.origin) == places.position(b.origin);
       });
   page.clipped({{fmt::format("{} {}: ", name, end_words(process)), Style::strong},
-                {describe(pool.at_end.live) + (unchanged ? ", from the same lines" : "")}});
+                {describe(pool.at_end.live) +
+                 (unchanged && !pool.live_lines.empty() ? ", from the same lines" : "")}});
   write_lines(page, places, pool.live_lines, pool.at_end.live.bytes,
               unchanged ? 0 : detail.live_lines, detail.parts);
   if (pool.left_by_libraries && pool.left_by_libraries->blocks != 0) {

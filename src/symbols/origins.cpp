@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "symbols/function_names.h"
 #include "symbols/libraries.h"
 
 namespace accelscope::symbols {
@@ -17,8 +18,9 @@ using trace::FrameRow;
 /// How well a frame answers "which line of mine?". A better one is kept over one further in.
 enum class Claim : std::uint8_t {
   none,
-  no_line,  ///< Such as `_start`, or a program built without -g.
-  no_file,  ///< `<string>`: the user's `python -c`, but also what dataclasses generate.
+  standard,  ///< C++'s library in a program built without -g. It may have the user's code inlined.
+  no_line,   ///< Such as `_start`, or a program built without -g.
+  no_file,   ///< `<string>`: the user's `python -c`, but also what dataclasses generate.
   line,
 };
 
@@ -38,7 +40,8 @@ Claim claim_of(const FrameRow& frame, const trace::Catalog& catalog,
   if (function == "_start" || function.find("__device_stub__") != std::string::npos)
     return Claim::none;
   if (file.starts_with('<')) return Claim::no_file;
-  return frame.line == 0 ? Claim::no_line : Claim::line;
+  if (frame.line != 0) return Claim::line;
+  return is_standard_function(function) ? Claim::standard : Claim::no_line;
 }
 
 /// `forward` means something only for a backward frame.

@@ -12,7 +12,7 @@ import termios
 
 import pytest
 
-from harness import COMMAND, Report, accelscope, check, wait_until
+from harness import COMMAND, Report, accelscope, check, pick, wait_until
 
 PROGRAM = """
     void* kept[2];
@@ -83,6 +83,32 @@ def test_own_names_installed_code_as_the_users(lab):
     report = lab.trace_python(script, env={"PYTHONPATH": str(package.path.parent)})
     assert report.at("host", script, "caller")[0]["library"]["function"] == "make"
     assert Report.of(report.trace, "--own", package).bytes_at("host", package, "here") == 9_000_001
+
+
+@pytest.mark.parametrize("flags", [(), ("-static-libstdc++",)], ids=["shared", "static"])
+def test_without_debug_information_your_function_is_told_from_the_standard_librarys(lab, flags):
+    text = """
+        #include <vector>
+        std::vector<char> kept;
+        void grow() { kept.resize(70000); }
+        void lose() { new char[90000]; }
+        int main() { grow(); lose(); }
+    """
+    report = lab.trace_all(lab.compile(text, "-g0", *flags, name="program.cpp"))
+    sites = [site for site in report.sites("host", "peak") if site["where"]]
+    functions = {site["bytes"]: site["where"]["function"] for site in sites}
+    assert pick(functions, 70000, 90000) == ("grow()", "lose()")
+    assert [finding["where"]["function"] for finding in report["findings"]] == ["lose()"]
+
+
+def test_what_imports_took_is_one_row(lab):
+    script = lab.script("import asyncio, decimal, json")
+    report = lab.trace_python(script, options=("--host", "all", "--stacks", "python"))
+    site = report.sites("host", "peak")[0]
+    files = [part["library"]["file"] for part in site["parts"] if part["library"]]
+    assert sum(file.startswith("<frozen importlib") for file in files) > 1
+    text = check(COMMAND, "report", report.trace, "--all").stdout
+    assert text.split("script.py:1")[1].split("%")[0].count("while importing") == 1
 
 
 def test_the_pool_that_holds_the_programs_work_comes_first(lab):
