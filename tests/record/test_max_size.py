@@ -291,7 +291,8 @@ def test_old_short_processes_go_unless_they_show_something(lab, children):
     assert (report["complete"], report.accused(program)) == (True, [("twice", "double-free")])
     kept = len(report["processes"]) - 1
     assert 20 < kept < 256
-    (note,) = report["notes"]
+    # On a slow machine the parent has samples enough to be trimmed.
+    (note,) = (note for note in report["notes"] if "were trimmed off" not in note)
     assert f"leaves out {children - kept:,} processes" in note
 
 
