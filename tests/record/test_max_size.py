@@ -292,7 +292,10 @@ def test_old_short_processes_go_unless_they_show_something(lab, children):
     kept = len(report["processes"]) - 1
     assert 20 < kept < 256
     # On a slow machine the parent has samples enough to be trimmed.
-    (note,) = (note for note in report["notes"] if "were trimmed off" not in note)
+    trimmed = {each["pid"] for each in report["processes"] if each["trimmed"]}
+    assert trimmed <= {each["parent_pid"] for each in report["processes"]}
+    *earlier, note = report["notes"]
+    assert ["were trimmed off" in each for each in earlier] == [True] * len(trimmed)
     assert f"leaves out {children - kept:,} processes" in note
 
 
